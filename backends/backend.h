@@ -1,0 +1,124 @@
+// The device interface: all that a vendor supplies. Timelines, scheduling, overlapping moves,
+// staging and accounting are written once, above it.
+//
+// Only workers and monitors use it. Any call may fail with kAborted, which means that this process
+// can no longer use the driver (a sticky error, a lost device) and must be replaced.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proto/base/result.h"
+#include "proto/base/shape.h"
+#include "proto/posix/fd.h"
+
+namespace acceld::backend {
+
+struct DeviceInfo {
+  std::string uuid;
+  std::string name;
+  std::string pci_address;  // "0000:3b:00.0", or empty.
+  uint64_t total_bytes = 0;
+  uint64_t granularity = 0;  // An allocation takes up a multiple of this.
+};
+
+// An address as one device's streams understand it.
+using Address = uint64_t;
+
+// Memory that one device can address, for as long as this object lives. Destroying it may block,
+// and happens on any thread, after the last work that uses it has completed.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+
+  Address address() const { return address_; }
+  uint64_t size() const { return size_; }
+  bool writable() const { return writable_; }
+
+  // Whether address() is also a pointer for this process's CPU.
+  virtual bool on_host() const = 0;
+
+ protected:
+  Memory(Address address, uint64_t size, bool writable)
+      : address_(address), size_(size), writable_(writable) {}
+
+ private:
+  Address address_;
+  uint64_t size_;
+  bool writable_;
+};
+
+// A copy that has been checked: it is not empty and lies within one Memory on each side. No byte is
+// both read and written, though the blocks of the two sides may interleave. The source's stride may
+// be less than a block, even 0.
+struct Transfer {
+  Address dst;
+  Address src;
+  Shape shape;
+};
+
+// How far a stream has come.
+struct Progress {
+  uint64_t reached;  // The latest mark before which all work is complete, or 0.
+  bool worked;       // The call did some of the work itself, so calling again at once is useful.
+};
+
+// In-order, asynchronous work on one device. One thread, which serves every client and must never
+// block, makes all calls but Await. Destruction happens on any thread, and waits for the work.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  virtual Status Copy(const Transfer& transfer) = 0;
+  virtual Status Fill(Address dst, uint64_t size, uint8_t value) = 0;
+
+  // Marks the work so far, and makes sure that it starts. Marks count from 1.
+  virtual Result<uint64_t> Mark() = 0;
+
+  virtual Result<Progress> Poll() = 0;
+
+  // Blocks, without spinning, until `mark` is reached or the stream has failed; Poll then tells
+  // which. It is called from one other thread at a time, while the calls above go on, and only
+  // after a Poll that did no work.
+  virtual void Await(uint64_t mark) = 0;
+};
+
+// One open device. Its calls may block, and are safe from any thread. It outlives what it makes.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  // Commits `size` bytes (possibly 0) that read as zeros, and keeps nothing of them: the memory
+  // lives as long as the descriptor, its copies and its imports.
+  virtual Result<posix::Fd> Allocate(uint64_t size) = 0;
+
+  // Maps what Allocate(size) returned, in this or another process. Does not take the descriptor.
+  virtual Result<std::unique_ptr<Memory>> Import(int fd, uint64_t size, bool writable) = 0;
+
+  // Lets this device address another device's memory, by pinning it or through peer access. The
+  // result is destroyed before `foreign`. After any failure but kAborted, copies are staged.
+  virtual Result<std::unique_ptr<Memory>> Attach(const Memory& foreign) = 0;
+
+  virtual Result<std::unique_ptr<Stream>> CreateStream() = 0;
+
+  // Longer copies and fills are cut into pieces of this many bytes, so that others get a turn.
+  virtual uint64_t piece_bytes() const = 0;
+};
+
+// One vendor's driver in this process. Its calls may block, and are safe from any thread. It
+// outlives its devices.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // The devices in a stable order. Holds no memory on them.
+  virtual Result<std::vector<DeviceInfo>> Enumerate() = 0;
+
+  // Called once for each device that the process uses.
+  virtual Result<std::unique_ptr<Device>> Open(std::string_view uuid) = 0;
+};
+
+}  // namespace acceld::backend

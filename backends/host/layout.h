@@ -1,0 +1,19 @@
+// What a host buffer's memfd holds, as the worker, the broker and libacceld all see it:
+//
+//   | the buffer's bytes, up to a whole page | one byte: not 0 once the buffer is read-only |
+//
+// A seal stops new mappings from writing, but not older ones. The last byte is how the holder of
+// an older one learns, without a system call, that somebody else has published the buffer.
+#pragma once
+
+#include <cstdint>
+
+#include "proto/base/sizes.h"
+#include "proto/posix/memory.h"
+
+namespace acceld::backend::host {
+
+inline uint64_t FrozenFlagOffset(uint64_t size) { return RoundUp(size, posix::PageBytes()); }
+inline uint64_t FileBytes(uint64_t size) { return FrozenFlagOffset(size) + 1; }
+
+}  // namespace acceld::backend::host

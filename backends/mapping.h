@@ -1,0 +1,29 @@
+// An accelerator's buffer mapped into a client's own process. Part of libacceld.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "proto/base/result.h"
+
+namespace acceld::backend {
+
+// Unmaps when destroyed.
+class DeviceMapping {
+ public:
+  virtual ~DeviceMapping() = default;
+
+  // A device pointer.
+  virtual void* data() const = 0;
+  // The vendor's number for the device in this process.
+  virtual int ordinal() const = 0;
+};
+
+// Maps what Device::Allocate(size) returned. Loads the vendor's driver on first use, and leaves the
+// calling thread's current context as it was. Does not take the descriptor.
+Result<std::unique_ptr<DeviceMapping>> MapDeviceMemory(std::string_view vendor,
+                                                       std::string_view uuid, int fd, uint64_t size,
+                                                       bool writable);
+
+}  // namespace acceld::backend

@@ -1,0 +1,2 @@
+add_library(acceld_client INTERFACE)
+target_include_directories(acceld_client INTERFACE include)

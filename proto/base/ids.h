@@ -1,0 +1,24 @@
+// Identifiers that cross process boundaries, each a type of its own.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+namespace acceld {
+
+// Raised whenever the socket protocol or a shared-memory layout changes.
+inline constexpr uint32_t kProtocolVersion = 1;
+
+// One client's name for a buffer, timeline or queue. Never 0.
+enum class Handle : uint32_t {};
+enum class ClientId : uint64_t {};
+enum class BufferId : uint64_t {};
+// A device's position in the node's table.
+enum class DeviceIndex : uint32_t {};
+
+template <typename Id>
+constexpr std::underlying_type_t<Id> Raw(Id id) {
+  return static_cast<std::underlying_type_t<Id>>(id);
+}
+
+}  // namespace acceld

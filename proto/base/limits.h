@@ -1,0 +1,40 @@
+// Every limit of the product. docs/limits.md has the same table for users.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "proto/base/sizes.h"
+
+namespace acceld::limits {
+
+inline constexpr uint32_t kDevices = 256;
+inline constexpr uint32_t kHostDevices = 64;
+
+inline constexpr uint32_t kNameBytes = 255;
+inline constexpr uint32_t kTokenBytes = 64;
+inline constexpr std::chrono::seconds kTokenHold{60};
+
+inline constexpr uint32_t kRequestBytes = 512 * kKiB;
+inline constexpr uint32_t kReplyBytes = 256 * kMiB;
+inline constexpr uint32_t kCallsPerClient = 256;
+
+inline constexpr uint32_t kCommandsPerQueue = 4096;
+inline constexpr uint32_t kQueuesPerClient = 256;
+inline constexpr uint32_t kQueuesPerTenant = 2048;
+inline constexpr uint32_t kHandlesPerClient = 1 << 16;
+inline constexpr uint32_t kHandlesPerTenant = 1 << 20;
+inline constexpr uint32_t kNamesPerTenant = 1 << 16;
+inline constexpr uint32_t kFreshTokensPerTenant = 1 << 17;
+
+// The broker uses at most this many descriptors, and fewer under a lower RLIMIT_NOFILE. Timelines
+// cost two descriptors and one mapping, so this also keeps it under the default vm.max_map_count.
+inline constexpr uint32_t kDescriptors = 100'000;
+inline constexpr uint32_t kDescriptorsKeptBack = 128;
+
+inline constexpr std::chrono::seconds kConnectTimeout{10};
+inline constexpr std::chrono::seconds kDriverTimeout{30};
+inline constexpr std::chrono::seconds kWorkerIdleTime{30};
+inline constexpr std::chrono::seconds kHealthEvidenceAge{10};
+
+}  // namespace acceld::limits
