@@ -16,3 +16,5 @@ function(acceld_test name)
   target_compile_options(${name} PRIVATE -Og)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
+
+add_subdirectory(bench)
