@@ -18,3 +18,4 @@ function(acceld_test name)
 endfunction()
 
 add_subdirectory(bench)
+add_subdirectory(host)

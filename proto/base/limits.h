@@ -10,6 +10,8 @@ namespace acceld::limits {
 
 inline constexpr uint32_t kDevices = 256;
 inline constexpr uint32_t kHostDevices = 64;
+// Threads of one worker that copy or commit host memory. More add nothing to its bandwidth.
+inline constexpr uint32_t kHostThreads = 16;
 
 inline constexpr uint32_t kNameBytes = 255;
 inline constexpr uint32_t kTokenBytes = 64;
