@@ -17,5 +17,5 @@ function(acceld_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 
-add_subdirectory(bench)
+add_subdirectory(bench benchmarks)  # The program is tests/bench, so its build folder cannot be.
 add_subdirectory(host)
