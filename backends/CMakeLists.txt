@@ -3,7 +3,8 @@ add_library(acceld_mapping STATIC mapping.cc)
 target_link_libraries(acceld_mapping PUBLIC acceld_shared ${CMAKE_DL_LIBS})
 
 # What workers and monitors link. Each vendor's folder adds its sources.
-add_library(acceld_backends STATIC registry.cc)
+add_library(acceld_backends STATIC batch.cc batch_stream.cc registry.cc)
 target_link_libraries(acceld_backends PUBLIC acceld_mapping)
 
+add_subdirectory(cuda)
 add_subdirectory(host)

@@ -1,5 +1,6 @@
 #include "backends/registry.h"
 
+#include "backends/cuda/backend.h"
 #include "backends/host/backend.h"
 #include "backends/vendors.h"
 
@@ -7,7 +8,8 @@ namespace acceld::backend {
 
 Result<std::unique_ptr<Backend>> Load(std::string_view vendor, const Options& options) {
   if (vendor == kHost) return host::Load(options.host_devices, options.host_bytes);
-  return Fail(Code::kUnimplemented, "this build of acceld left ", vendor, " out");
+  if (vendor == kCuda) return cuda::Load();
+  return Fail(Code::kUnimplemented, "this build of acceld has no backend ", Quote(vendor));
 }
 
 }  // namespace acceld::backend

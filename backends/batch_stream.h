@@ -1,0 +1,42 @@
+// A Stream for any GPU driver. It turns every shape of copy into the few calls that drivers have,
+// batches the small ones, and issues a bounded amount at a time so that its caller never stalls.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "backends/backend.h"
+#include "backends/batch.h"
+
+namespace acceld::backend {
+
+// A driver's own in-order stream. Threads and destruction are as for Stream.
+class NativeStream {
+ public:
+  virtual ~NativeStream() = default;
+
+  virtual Status Copy(Address dst, Address src, uint64_t size) = 0;
+
+  // Two or more copies, in any order.
+  virtual Status CopyAll(const CopyBatch& batch) = 0;
+
+  // Two or more blocks, with neither stride below a block. Returns false, having done nothing, if
+  // the driver will not take this shape.
+  virtual Result<bool> CopyPitched(const Transfer& transfer) = 0;
+
+  virtual Status Fill(Address dst, uint64_t size, uint8_t value) = 0;
+
+  virtual Result<bool> IsHostMemory(Address address) = 0;
+
+  // Places the next mark. They count from 1.
+  virtual Status Mark() = 0;
+  // The latest mark before which all work is complete, or 0.
+  virtual Result<uint64_t> Reached() = 0;
+  // As Stream::Await, for a mark that has been placed.
+  virtual void Await(uint64_t mark) = 0;
+};
+
+// Work reaches `native` in Mark and Poll, so that is where it fails. The first failure is final.
+std::unique_ptr<Stream> MakeBatchStream(std::unique_ptr<NativeStream> native);
+
+}  // namespace acceld::backend

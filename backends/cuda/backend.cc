@@ -1,0 +1,60 @@
+#include "backends/cuda/backend.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <tuple>
+
+#include "backends/cuda/device.h"
+
+namespace acceld::backend::cuda {
+namespace {
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(const Driver& driver) : driver_(driver) {}
+
+  // In the order of the bus, as nvidia-smi lists them. The driver's own puts the fastest first.
+  Result<std::vector<DeviceInfo>> Enumerate() override {
+    const std::vector<Gpu> gpus = TRY(VisibleGpus(driver_));
+    std::vector<DeviceInfo> devices;
+    devices.reserve(gpus.size());
+    for (const Gpu& gpu : gpus) devices.push_back(TRY(Describe(gpu)));
+    std::sort(devices.begin(), devices.end(), [](const DeviceInfo& a, const DeviceInfo& b) {
+      return std::tie(a.pci_address, a.uuid) < std::tie(b.pci_address, b.uuid);
+    });
+    return devices;
+  }
+
+  Result<std::unique_ptr<Device>> Open(std::string_view uuid) override {
+    return MakeDevice(TRY(Context::Retain(driver_, uuid)), pins_);
+  }
+
+ private:
+  Result<DeviceInfo> Describe(const Gpu& gpu) const {
+    std::array<char, 256> name{};
+    std::array<char, 32> pci_address{};
+    size_t total_bytes = 0;
+    TRY(CUDA_CALL(driver_, cuDeviceGetName, name.data(), name.size() - 1, gpu.handle));
+    TRY(CUDA_CALL(driver_, cuDeviceGetPCIBusId, pci_address.data(), pci_address.size() - 1,
+                  gpu.handle));
+    TRY(CUDA_CALL(driver_, cuDeviceTotalMem, &total_bytes, gpu.handle));
+    for (char& letter : pci_address) letter = static_cast<char>(std::tolower(letter));
+
+    // A GPU that cannot share memory keeps its number, and says so when it is opened.
+    Result<uint64_t> granularity = Granularity(driver_, gpu);
+    if (granularity.status().code() == Code::kUnimplemented) granularity = uint64_t{1};
+    return DeviceInfo{gpu.uuid, name.data(), pci_address.data(), total_bytes, TRY(granularity)};
+  }
+
+  Driver driver_;
+  Pins pins_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Backend>> Load() {
+  return std::make_unique<CudaBackend>(TRY(Driver::Open()));
+}
+
+}  // namespace acceld::backend::cuda

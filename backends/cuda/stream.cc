@@ -1,0 +1,161 @@
+#include "backends/cuda/stream.h"
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+
+namespace acceld::backend::cuda {
+namespace {
+
+class CudaStream final : public NativeStream {
+ public:
+  CudaStream(const Context& context, CUstream stream, uint64_t max_pitch)
+      : context_(context), driver_(context.driver()), stream_(stream), max_pitch_(max_pitch) {}
+  CudaStream(const CudaStream&) = delete;
+
+  ~CudaStream() override {
+    // cuStreamSynchronize spins, so an event does the waiting if one can be had.
+    if (Mark().ok()) Await(reached_ + pending_.size());
+    CUDA_CALL_IN(context_, cuStreamSynchronize, stream_).Ignore();
+    spare_.insert(spare_.end(), pending_.begin(), pending_.end());
+    for (CUevent event : spare_) CUDA_CALL_IN(context_, cuEventDestroy, event).Ignore();
+    CUDA_CALL_IN(context_, cuStreamDestroy, stream_).Ignore();
+  }
+
+  Status Copy(Address dst, Address src, uint64_t size) override {
+    return CUDA_CALL_IN(context_, cuMemcpyAsync, dst, src, size, stream_);
+  }
+
+  Status CopyAll(const CopyBatch& batch) override {
+    if (batches_work_) {
+      const CUresult result =
+          TRY(context_.With([&]() -> Result<CUresult> { return Submit(batch); }));
+      if (result != CUDA_ERROR_NOT_SUPPORTED) return driver_.Check(result, "cuMemcpyBatchAsync");
+      batches_work_ = false;
+    }
+    for (size_t i = 0; i < batch.size(); ++i) {
+      TRY(Copy(batch.dsts()[i], batch.srcs()[i], batch.sizes()[i]));
+    }
+    return {};
+  }
+
+  Result<bool> CopyPitched(const Transfer& transfer) override {
+    if (std::max(transfer.shape.dst_stride, transfer.shape.src_stride) > max_pitch_) return false;
+    CUDA_MEMCPY2D copy{};
+    copy.srcMemoryType = CU_MEMORYTYPE_UNIFIED;
+    copy.srcDevice = transfer.src;
+    copy.srcPitch = transfer.shape.src_stride;
+    copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+    copy.dstDevice = transfer.dst;
+    copy.dstPitch = transfer.shape.dst_stride;
+    copy.WidthInBytes = transfer.shape.block;
+    copy.Height = transfer.shape.count;
+    return context_.With([&]() -> Result<bool> {
+      // Within a device the driver may refuse any pitch that it did not choose itself.
+      const CUresult result = driver_.cuMemcpy2DAsync(&copy, stream_);
+      if (result == CUDA_ERROR_INVALID_VALUE) return false;
+      TRY(driver_.Check(result, "cuMemcpy2DAsync"));
+      return true;
+    });
+  }
+
+  Status Fill(Address dst, uint64_t size, uint8_t value) override {
+    return CUDA_CALL_IN(context_, cuMemsetD8Async, dst, value, size, stream_);
+  }
+
+  Result<bool> IsHostMemory(Address address) override {
+    unsigned type = 0;
+    TRY(CUDA_CALL_IN(context_, cuPointerGetAttribute, &type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                     address));
+    return type == CU_MEMORYTYPE_HOST;
+  }
+
+  Status Mark() override {
+    CUevent event = TakeSpare();
+    if (event == nullptr) {
+      TRY(CUDA_CALL_IN(context_, cuEventCreate, &event,
+                       CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING));
+    }
+    Status recorded = CUDA_CALL_IN(context_, cuEventRecord, event, stream_);
+    const std::lock_guard lock(mutex_);
+    (recorded.ok() ? pending_ : spare_).push_back(event);
+    return recorded;
+  }
+
+  Result<uint64_t> Reached() override {
+    while (!pending_.empty()) {
+      const CUresult result = driver_.cuEventQuery(pending_.front());
+      if (result == CUDA_ERROR_NOT_READY) break;
+      TRY(driver_.Check(result, "cuEventQuery"));
+      const std::lock_guard lock(mutex_);
+      spare_.push_back(pending_.front());
+      pending_.pop_front();
+      ++reached_;
+    }
+    return reached_;
+  }
+
+  void Await(uint64_t mark) override {
+    std::unique_lock lock(mutex_);
+    if (mark <= reached_ || mark - reached_ > pending_.size()) return;
+    CUevent event = awaited_ = pending_[mark - reached_ - 1];
+    lock.unlock();
+    CUDA_CALL_IN(context_, cuEventSynchronize, event).Ignore();
+    lock.lock();
+    awaited_ = nullptr;
+  }
+
+ private:
+  CUresult Submit(const CopyBatch& batch) {
+    // The driver's prototypes lack const, and spell 64 bits another way.
+    static_assert(sizeof(CUdeviceptr) == sizeof(Address));
+    auto* dsts = reinterpret_cast<CUdeviceptr*>(const_cast<Address*>(batch.dsts().data()));
+    auto* srcs = reinterpret_cast<CUdeviceptr*>(const_cast<Address*>(batch.srcs().data()));
+    auto* sizes = const_cast<size_t*>(batch.sizes().data());
+    CUmemcpyAttributes attributes{};
+    attributes.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM;
+    size_t first = 0;
+    if (driver_.copy_batch != nullptr) {
+      return driver_.copy_batch(dsts, srcs, sizes, batch.size(), &attributes, &first, 1, stream_);
+    }
+    if (driver_.copy_batch_12_8 == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+    size_t failed = 0;
+    return driver_.copy_batch_12_8(dsts, srcs, sizes, batch.size(), &attributes, &first, 1, &failed,
+                                   stream_);
+  }
+
+  // Null if there is none. Recording the awaited event again would make Await sleep past its mark.
+  CUevent TakeSpare() {
+    const std::lock_guard lock(mutex_);
+    if (spare_.empty() || spare_.front() == awaited_) return nullptr;
+    CUevent event = spare_.front();
+    spare_.pop_front();
+    return event;
+  }
+
+  const Context& context_;
+  const Driver& driver_;
+  CUstream stream_;
+  uint64_t max_pitch_;
+  bool batches_work_ = true;
+
+  // Shared with Await, which changes only awaited_. Never held during a driver call.
+  std::mutex mutex_;
+  uint64_t reached_ = 0;
+  std::deque<CUevent> pending_;  // For the marks after reached_, in order.
+  std::deque<CUevent> spare_;
+  CUevent awaited_ = nullptr;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<NativeStream>> CreateNativeStream(const Context& context) {
+  int max_pitch = 0;
+  TRY(CUDA_CALL(context.driver(), cuDeviceGetAttribute, &max_pitch, CU_DEVICE_ATTRIBUTE_MAX_PITCH,
+                context.gpu().handle));
+  CUstream stream = nullptr;
+  TRY(CUDA_CALL_IN(context, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+  return std::make_unique<CudaStream>(context, stream, max_pitch);
+}
+
+}  // namespace acceld::backend::cuda
