@@ -18,4 +18,6 @@ function(acceld_test name)
 endfunction()
 
 add_subdirectory(bench benchmarks)  # The program is tests/bench, so its build folder cannot be.
+add_subdirectory(fakes)
+add_subdirectory(gpu)
 add_subdirectory(host)

@@ -1,0 +1,95 @@
+#include "tests/fakes/core/board.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+
+#include "proto/posix/fd.h"
+
+namespace acceld::fake {
+namespace {
+
+// As a real driver's bug would, but with no core file and no sanitizer's report.
+void Crash() {
+  prctl(PR_SET_DUMPABLE, 0);
+  std::signal(SIGSEGV, SIG_DFL);
+  sigset_t segv;
+  sigemptyset(&segv);
+  sigaddset(&segv, SIGSEGV);
+  pthread_sigmask(SIG_UNBLOCK, &segv, nullptr);
+  std::raise(SIGSEGV);
+}
+
+}  // namespace
+
+Board::Board(const Machine& machine) : machine_(machine), id_(std::random_device()()) {}
+
+int Board::Visit(std::string_view point) {
+  Point& at = At(point);
+  ++at.count;
+  const uint32_t injections = at.injections;
+  const Fault::Action action = at.action;
+  if (action == Fault::kNone || at.times.fetch_sub(1) <= 0) return 0;
+  if (action == Fault::kError) return at.error;
+  if (action == Fault::kCrash) Crash();
+  ++at.hanging;
+  while (at.injections == injections) {
+    syscall(SYS_futex, &at.injections, FUTEX_WAIT, injections, nullptr);
+  }
+  return 0;
+}
+
+void Board::Inject(std::string_view point, Fault fault) {
+  Point& at = At(point);
+  at.action = Fault::kNone;
+  ++at.injections;
+  syscall(SYS_futex, &at.injections, FUTEX_WAKE, INT32_MAX);
+  at.hanging = 0;
+  at.error = fault.error;
+  at.times = fault.times;
+  at.action = fault.action;
+}
+
+void Board::Breach(std::string_view text) {
+  const std::string line = Cat(text, '\n');
+  std::fprintf(stderr, "fake driver: contract breach: %s", line.c_str());
+  const size_t at = breach_bytes_.fetch_add(line.size());
+  if (at < breach_text_.size()) line.copy(&breach_text_[at], breach_text_.size() - at);
+}
+
+std::string Board::breaches() const {
+  return {breach_text_.data(), std::min(breach_bytes_.load(), breach_text_.size())};
+}
+
+Board::Point& Board::At(std::string_view point) {
+  const size_t key = std::hash<std::string_view>()(point) | 1;
+  for (size_t slot = key / 2;; ++slot) {
+    Point& candidate = points_[slot % points_.size()];
+    size_t found = candidate.key;
+    if (found == 0 && candidate.key.compare_exchange_strong(found, key)) return candidate;
+    if (found == key) return candidate;
+  }
+}
+
+Board& BoardNamedBy(const char* variable) {
+  const char* path = std::getenv(variable);
+  if (path == nullptr) return *new Board(Machine{});
+  const posix::Fd file(open(path, O_RDWR | O_CLOEXEC));
+  void* board = mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (board == MAP_FAILED) {
+    std::fprintf(stderr, "fake driver: cannot map %s=%s\n", variable, path);
+    std::abort();
+  }
+  return *static_cast<Board*>(board);
+}
+
+}  // namespace acceld::fake

@@ -1,0 +1,67 @@
+// A fake device's in-order stream: a thread that does the work some time after it was asked for.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "proto/base/shape.h"
+#include "tests/fakes/core/address_space.h"
+#include "tests/fakes/core/board.h"
+
+namespace acceld::fake {
+
+struct Copy {
+  Operand dst;
+  Operand src;
+  Shape shape;
+};
+
+// Safe from any thread. Calls throw Breach.
+class Engine {
+ public:
+  // An error injected at kExecute goes to `sticky_error`, and while that is set no work is done.
+  Engine(Board& board, std::atomic<int>& sticky_error);
+  // Finishes the work.
+  ~Engine();
+
+  // Copies that must not depend on each other, and that run last to first. With pageable memory, or
+  // from host to host, it blocks until they are done, as drivers do.
+  void Submit(std::vector<Copy> copies);
+  void SubmitFill(Operand dst, uint64_t size, uint8_t value);
+  void SubmitStore(Operand dst, uint64_t word);
+
+  // A ticket for the work so far.
+  uint64_t submitted();
+  bool Done(uint64_t ticket);
+  void Wait(uint64_t ticket);
+
+ private:
+  struct Work {
+    enum Kind { kCopies, kFill, kStore } kind;
+    std::vector<Copy> copies{};
+    Operand dst{};
+    uint64_t size = 0;
+    uint64_t value = 0;
+  };
+
+  uint64_t Enqueue(Work work);
+  void Run();
+  void Do(const Work& work);
+
+  Board& board_;
+  std::atomic<int>& sticky_error_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Work> queue_;
+  uint64_t submitted_ = 0;
+  uint64_t done_ = 0;
+  bool closing_ = false;
+  std::thread thread_;
+};
+
+}  // namespace acceld::fake
