@@ -6,3 +6,34 @@ target_link_libraries(acceld_bench_harness PUBLIC acceld_shared
                       PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Nothing in it is timed, and its headers are slow to optimize.
 target_compile_options(acceld_bench_harness PRIVATE -O0)
+
+if(NOT ACCELD_BENCH)
+  return()
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(iceoryx_posh REQUIRED)
+
+add_library(acceld_bench_support STATIC bytes.cc cpus.cc team.cc)
+target_link_libraries(acceld_bench_support PUBLIC acceld_bench_harness acceld_test_support
+                      GTest::gmock)
+
+add_executable(bench
+  bandwidth.cc contention.cc control.cc floors.cc footprint.cc latency.cc main.cc peers.cc put.cc)
+target_link_libraries(bench PRIVATE acceld_bench_support)
+
+# acceld_bench_peer(NAME [LIBRARY...]) builds peers/NAME.cc as bench_NAME.
+function(acceld_bench_peer name)
+  add_executable(bench_${name} peers/${name}.cc)
+  target_link_libraries(bench_${name} PRIVATE acceld_bench_support ${ARGN})
+  add_dependencies(bench bench_${name})
+endfunction()
+
+acceld_bench_peer(first_connect)
+acceld_bench_peer(iceoryx iceoryx_posh::iceoryx_posh)
+acceld_bench_peer(mpi MPI::MPI_CXX)
+if(ACCELD_GATEWAY)
+  find_package(gRPC CONFIG REQUIRED)
+  acceld_bench_peer(first_grpc_call acceld_messages gRPC::grpc++)
+endif()

@@ -1,0 +1,37 @@
+// The benchmarks. docs/performance.md gives each one's method.
+#pragma once
+
+#include "tests/bench/harness.h"
+
+namespace acceld::bench {
+
+// latency.cc
+void CopyAndWait(Report& report);
+void StreamOfCopies(Report& report);
+void PingPong(Report& report);
+void SleepingPingPong(Report& report);
+
+// contention.cc
+void ManyClients(Report& report);
+void BesideAFlood(Report& report);
+void BesideBusyProcesses(Report& report);
+
+// bandwidth.cc
+void LargeCopy(Report& report);
+void StridedCopies(Report& report);
+void UntunedCopies(Report& report);
+
+// put.cc
+void PutFile(Report& report);
+
+// control.cc
+void PoolAllocation(Report& report);
+void OpenAndMap(Report& report);
+void FirstConnection(Report& report);
+void UntunedAllocations(Report& report);
+
+// footprint.cc
+void IdleDaemon(Report& report);
+void CrowdedDaemon(Report& report);
+
+}  // namespace acceld::bench
