@@ -18,6 +18,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr uint64_t kLine = 64;
 constexpr uint64_t kWindow = 16;  // The widest byte shuffle that every instruction set has.
 constexpr uint64_t kBounceBytes = 2048;
+constexpr uint64_t kManyPages = 32768;
 constexpr uint64_t kLongBlock =
     512;  // From here on the call to memcpy costs nothing by comparison.
 
@@ -46,6 +47,17 @@ HWY_INLINE void StreamLines(uint8_t* dst, const uint8_t* src, uint64_t size) {
   }
 }
 
+// The processor prefetches each run on its own, so several at once keep more reads in flight.
+void StreamLinesInRuns(uint8_t* dst, const uint8_t* src, uint64_t size) {
+  constexpr uint64_t kRuns = 4;
+  const uint64_t run = size / kRuns / kLine * kLine;
+  for (uint64_t at = 0; at < run; at += kLine) {
+#pragma GCC unroll 4
+    for (uint64_t i = 0; i < kRuns; ++i) StreamLines(dst + i * run + at, src + i * run + at, kLine);
+  }
+  StreamLines(dst + kRuns * run, src + kRuns * run, size - kRuns * run);
+}
+
 // The whole cache lines of a range, as offsets into it.
 struct Lines {
   Lines(const uint8_t* start, uint64_t size)
@@ -59,7 +71,11 @@ struct Lines {
 HWY_INLINE void StreamBytes(uint8_t* dst, const uint8_t* src, uint64_t size) {
   const Lines lines(dst, size);
   if (lines.begin > 0) std::memcpy(dst, src, lines.begin);
-  StreamLines(dst + lines.begin, src + lines.begin, lines.end - lines.begin);
+  if (size < kManyPages) {
+    StreamLines(dst + lines.begin, src + lines.begin, lines.end - lines.begin);
+  } else {
+    StreamLinesInRuns(dst + lines.begin, src + lines.begin, lines.end - lines.begin);
+  }
   if (lines.end < size) std::memcpy(dst + lines.end, src + lines.end, size - lines.end);
 }
 
@@ -171,16 +187,16 @@ void Copy(uint8_t* dst, const uint8_t* src, const Shape& shape, Stores stores) {
   const Shuffle shuffle(shape);
   if (stores == Stores::kCached) return CopyCached(dst, src, shape, shuffle);
   const uint64_t block = shape.block;
-  if ((reinterpret_cast<uintptr_t>(dst) | block | shape.dst_stride) % kLine == 0) {
-    ForEachBlock(dst, src, shape, [block](uint8_t* to, const uint8_t* from) HWY_ATTR {
-      StreamLines(to, from, block);
-    });
-  } else if (shape.dst_stride == block && block <= kBounceBytes) {
-    PackStreaming(dst, src, shape, shuffle);
-  } else if (block >= kLongBlock) {
+  if (block >= kLongBlock) {
     ForEachBlock(dst, src, shape, [block](uint8_t* to, const uint8_t* from) HWY_ATTR {
       StreamBytes(to, from, block);
     });
+  } else if ((reinterpret_cast<uintptr_t>(dst) | block | shape.dst_stride) % kLine == 0) {
+    ForEachBlock(dst, src, shape, [block](uint8_t* to, const uint8_t* from) HWY_ATTR {
+      StreamLines(to, from, block);
+    });
+  } else if (shape.dst_stride == block) {
+    PackStreaming(dst, src, shape, shuffle);
   } else {
     CopyCached(dst, src, shape, shuffle);
   }
