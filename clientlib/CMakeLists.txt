@@ -1,2 +1,14 @@
-add_library(acceld_client INTERFACE)
-target_include_directories(acceld_client INTERFACE include)
+add_library(acceld_client SHARED
+  src/abi/buffer.cc src/abi/client.cc src/abi/errors.cc src/abi/queue.cc src/abi/timeline.cc
+  src/buffer.cc src/channel.cc src/client.cc src/connection.cc src/pool.cc src/queue.cc
+  src/range_allocator.cc src/requests.cc src/stager.cc src/wait.cc)
+set_target_properties(acceld_client PROPERTIES OUTPUT_NAME acceld SOVERSION 1
+                                               CXX_VISIBILITY_PRESET default)
+# exports.map decides what is visible.
+target_compile_options(acceld_client PRIVATE -fno-semantic-interposition)
+target_include_directories(acceld_client PUBLIC include)
+target_link_libraries(acceld_client PRIVATE acceld_mapping acceld_messages_c)
+# It registers a fork handler, so it is never unloaded.
+target_link_options(acceld_client PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map LINKER:-z,nodelete)
+

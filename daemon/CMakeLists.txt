@@ -1,0 +1,32 @@
+add_library(acceld_daemon_common STATIC
+  common/children.cc common/event_loop.cc common/link.cc common/log.cc common/offload.cc)
+target_link_libraries(acceld_daemon_common
+  PUBLIC acceld_shared acceld_private_messages absl::any_invocable absl::cleanup absl::flat_hash_map
+         absl::flat_hash_set absl::inlined_vector absl::strings
+  PRIVATE spdlog::spdlog)
+
+# The broker links no backend, so no driver can hang or crash it.
+add_library(acceld_broker STATIC
+  broker/broker.cc broker/buffer.cc broker/client.cc broker/connections.cc broker/create.cc
+  broker/device_table.cc broker/gateway_process.cc broker/names.cc broker/report.cc
+  broker/run_directory.cc broker/share.cc broker/tenant.cc broker/timeline.cc broker/tokens.cc
+  broker/worker.cc broker/workers.cc health/inventory.cc health/verdict.cc)
+target_link_libraries(acceld_broker PUBLIC acceld_daemon_common)
+
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
+add_executable(acceld main.cc run.cc)
+target_link_libraries(acceld PRIVATE acceld_broker CLI11::CLI11 PkgConfig::systemd)
+
+add_library(acceld_worker STATIC
+  worker/bindings.cc worker/command.cc worker/control.cc worker/devices.cc worker/executor.cc
+  worker/import.cc worker/pipeline.cc worker/plan.cc worker/scheduler.cc worker/session.cc
+  worker/transfer.cc)
+target_link_libraries(acceld_worker PUBLIC acceld_daemon_common acceld_backends)
+
+add_executable(acceld-worker worker/main.cc)
+target_link_libraries(acceld-worker PRIVATE acceld_worker)
+
+add_executable(acceld-monitor health/monitor_main.cc)
+target_link_libraries(acceld-monitor PRIVATE acceld_daemon_common acceld_backends)
+
+add_dependencies(acceld acceld-worker acceld-monitor)

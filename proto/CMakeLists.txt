@@ -1,7 +1,8 @@
 # What both sides share. libacceld links this, so it uses only the C and C++ runtimes.
 add_library(acceld_shared STATIC
-  base/result.cc base/shape.cc base/sizes.cc base/text.cc
-  posix/directory.cc posix/fd.cc posix/frame.cc posix/memory.cc posix/socket.cc)
+  base/names.cc base/result.cc base/shape.cc base/sizes.cc base/text.cc
+  posix/directory.cc posix/fd.cc posix/frame.cc posix/memory.cc posix/socket.cc
+  shm/failure.cc shm/ring.cc shm/waiter.cc)
 target_include_directories(acceld_shared PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(acceld_shared PUBLIC ACCELD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(acceld_shared PUBLIC Threads::Threads)
@@ -34,6 +35,11 @@ acceld_protoc(acceld_messages
   PROTOS acceld/v1/messages.proto acceld/v1/control.proto acceld/v1/gateway.proto
   OUTPUTS .pb.cc .pb.h FLAGS --cpp_out=${ACCELD_GENERATED})
 target_link_libraries(acceld_messages PUBLIC protobuf::libprotobuf)
+
+acceld_protoc(acceld_private_messages
+  PROTOS acceld/v1/monitor.proto acceld/v1/worker.proto
+  OUTPUTS .pb.cc .pb.h FLAGS --cpp_out=${ACCELD_GENERATED})
+target_link_libraries(acceld_private_messages PUBLIC acceld_messages)
 
 # The client's encoder, from the same files. protobuf-c's static runtime links into a shared object.
 find_library(PROTOBUF_C_ARCHIVE libprotobuf-c.a REQUIRED)

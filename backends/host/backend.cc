@@ -72,8 +72,8 @@ class HostBackend final : public Backend {
 }  // namespace
 
 Result<std::unique_ptr<Backend>> Load(uint32_t devices, uint64_t bytes) {
-  if (devices > limits::kHostDevices) {
-    return Fail(Code::kInvalidArgument, "there can be at most ", limits::kHostDevices,
+  if (devices > limits::kDevicesPerVendor) {
+    return Fail(Code::kInvalidArgument, "there can be at most ", limits::kDevicesPerVendor,
                 " host devices, not ", devices);
   }
   return std::make_unique<HostBackend>(devices, bytes);

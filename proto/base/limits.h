@@ -8,8 +8,8 @@
 
 namespace acceld::limits {
 
-inline constexpr uint32_t kDevices = 256;
-inline constexpr uint32_t kHostDevices = 64;
+inline constexpr uint32_t kDevicesPerVendor = 64;
+inline constexpr uint32_t kDevices = 4 * kDevicesPerVendor;
 // Threads of one worker that copy or commit host memory. More add nothing to its bandwidth.
 inline constexpr uint32_t kHostThreads = 16;
 
@@ -22,6 +22,10 @@ inline constexpr uint32_t kReplyBytes = 256 * kMiB;
 inline constexpr uint32_t kCallsPerClient = 256;
 
 inline constexpr uint32_t kCommandsPerQueue = 4096;
+// Host memory of a queue that has moved within a buffer or staged a copy.
+inline constexpr uint64_t kScratchBytes = 2 * kMiB;
+// Of host:0, for each of a client's threads that reads or writes an accelerator's buffer at once.
+inline constexpr uint64_t kStagingBytes = 8 * kMiB;
 inline constexpr uint32_t kQueuesPerClient = 256;
 inline constexpr uint32_t kQueuesPerTenant = 2048;
 inline constexpr uint32_t kHandlesPerClient = 1 << 16;
@@ -34,8 +38,12 @@ inline constexpr uint32_t kFreshTokensPerTenant = 1 << 17;
 inline constexpr uint32_t kDescriptors = 100'000;
 inline constexpr uint32_t kDescriptorsKeptBack = 128;
 
+// Of the broker and of each worker.
+inline constexpr uint32_t kBlockingThreads = 64;
+
 inline constexpr std::chrono::seconds kConnectTimeout{10};
 inline constexpr std::chrono::seconds kDriverTimeout{30};
+inline constexpr std::chrono::seconds kDriverTimePerGiB{2};
 inline constexpr std::chrono::seconds kWorkerIdleTime{30};
 inline constexpr std::chrono::seconds kHealthEvidenceAge{10};
 

@@ -18,6 +18,12 @@ Result<Fd> CreateSharedMemory(const char* label, uint64_t size) {
   return fd;
 }
 
+Result<Fd> CreateProtocolMemory(const char* label, uint64_t size) {
+  Fd fd = TRY(CreateSharedMemory(label, size));
+  if (fcntl(fd.get(), F_ADD_SEALS, F_SEAL_SEAL) != 0) return ErrnoStatus("cannot seal memory");
+  return fd;
+}
+
 Mapping::~Mapping() {
   if (data_ != nullptr) munmap(data_, size_);
 }

@@ -18,6 +18,10 @@ uint64_t PageBytes();
 // Write seals can still be added.
 Result<Fd> CreateSharedMemory(const char* label, uint64_t size);
 
+// The same for rings, timelines and counters, which every holder must be able to write: it takes no
+// further seal.
+Result<Fd> CreateProtocolMemory(const char* label, uint64_t size);
+
 // A shared mapping, unmapped when destroyed. It needs its descriptor no longer.
 class Mapping {
  public:

@@ -33,8 +33,6 @@ void SetSendTimeout(int socket, std::chrono::microseconds timeout) {
 Result<Fd> Listen(const std::string& path, mode_t mode) {
   const sockaddr_un address = TRY(AddressOf(path));
   Fd fd = TRY(NewSocket(SOCK_NONBLOCK));
-  struct stat old {};
-  if (lstat(path.c_str(), &old) == 0 && S_ISSOCK(old.st_mode)) unlink(path.c_str());
   // Nobody can connect before listen(), so the mode is in force from the first connection.
   if (bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
       chmod(path.c_str(), mode) != 0 || listen(fd.get(), SOMAXCONN) != 0) {

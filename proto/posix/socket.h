@@ -11,7 +11,7 @@
 
 namespace acceld::posix {
 
-// A non-blocking listener at `path`, which replaces whatever socket was there.
+// A non-blocking listener at `path`, where nothing may be yet.
 Result<Fd> Listen(const std::string& path, mode_t mode);
 
 // A blocking connection. Waits up to `timeout` for room in the listener's backlog.

@@ -108,7 +108,6 @@ class Shared {
     return Wrapper(raw);
   }
 
- private:
   std::shared_ptr<Raw> raw_;
 };
 
@@ -294,28 +293,28 @@ class Timeline : public detail::Shared<acceld_timeline, acceld_timeline_close> {
   }
 };
 
-// A view from a pool, given back when this is closed or destroyed. Using a slice of it after that,
-// while the pool is open, is an error.
+// A view from a pool, given back when this is closed or destroyed. Its slices are refused from
+// then.
 class Scratch : public View {
  public:
   Scratch() = default;
   Scratch(Scratch&&) = default;
   Scratch& operator=(Scratch&& other) noexcept {
     close();
-    pool_ = std::move(other.pool_);
-    range_ = std::exchange(other.range_, {});
+    pool_ = other.pool_;
+    View::operator=(std::move(other));
     return *this;
   }
   ~Scratch() { close(); }
 
   void close() {
-    if (pool_) acceld_pool_free(pool_.get(), std::exchange(range_, {}));
-    pool_.close();
+    if (range_.buffer != nullptr) acceld_pool_free(pool_, std::exchange(range_, {}));
+    raw_.reset();
   }
 
  private:
   friend class Pool;
-  detail::Shared<acceld_pool, acceld_pool_close> pool_;
+  acceld_pool* pool_ = nullptr;
 };
 
 class Pool : public detail::Shared<acceld_pool, acceld_pool_close> {
@@ -325,7 +324,8 @@ class Pool : public detail::Shared<acceld_pool, acceld_pool_close> {
   Scratch allocate(uint64_t size) const {
     Scratch scratch;
     detail::check(acceld_pool_allocate(get(), size, &scratch.range_));
-    scratch.pool_ = *this;
+    scratch.pool_ = get();
+    scratch.raw_ = {raw_, scratch.range_.buffer};  // It and its slices keep the pool open.
     return scratch;
   }
 };

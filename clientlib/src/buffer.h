@@ -1,0 +1,89 @@
+// A buffer in the client, and reaching its bytes: reading, writing and mapping.
+#pragma once
+
+#include <acceld/acceld.h>
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "backends/mapping.h"
+#include "clientlib/src/client.h"
+
+namespace acceld::client {
+
+class Pool;
+
+struct Mapping {
+  std::shared_ptr<Hold> hold;
+  // At most one of these two, where the hold has no mapping of its own.
+  std::unique_ptr<backend::DeviceMapping> on_device;
+  posix::Mapping late;
+  std::byte* data = nullptr;
+  uint64_t size = 0;
+  bool writable = false;
+};
+
+// Safe across threads. Ranges have been checked by the caller.
+class Buffer {
+ public:
+  Buffer(std::shared_ptr<Client> client, const Grant& grant);
+  Buffer(const Buffer&) = delete;
+  ~Buffer();
+
+  // Completes construction, with the grant's descriptors.
+  Status Open(const Grant& grant);
+
+  Client& client() const { return *client_; }
+  Connection& connection() const { return connection_; }
+  Handle handle() const { return handle_; }
+  BufferId id() const { return id_; }
+  uint64_t size() const { return size_; }
+  const std::string& device() const { return device_; }
+
+  // As far as this client's own calls have changed it. The worker has the last word.
+  bool thought_writable() const { return writable_.load(std::memory_order_relaxed); }
+  // Also sees that somebody else has published a host buffer.
+  bool writable() const;
+
+  // The pool whose memory this is, or null.
+  Pool* pool() const { return pool_; }
+  void set_pool(Pool* pool) { pool_ = pool; }
+
+  Status Write(uint64_t offset, const void* data, size_t size);
+  Status Read(uint64_t offset, void* data, size_t size);
+  Result<Mapping> Map(uint64_t offset, uint64_t size);
+
+  Status Export(uint32_t flags, acceld_token& token);
+  Status Publish(const char* name, uint32_t flags, Duration timeout);
+
+ private:
+  Result<std::shared_ptr<Hold>> Lock() const;
+  bool IsWritable(const Hold& hold) const;
+  Status CheckShareable() const;
+
+  std::shared_ptr<Client> client_;
+  Connection& connection_;
+  Handle handle_;
+  BufferId id_;
+  uint64_t size_;
+  std::atomic<bool> writable_;
+  Pool* pool_ = nullptr;
+  std::string device_;
+  std::weak_ptr<Hold> hold_;
+};
+
+Status ReadOnly();
+
+}  // namespace acceld::client
+
+struct acceld_buffer final : acceld::client::Buffer {
+  using Buffer::Buffer;
+};
+
+namespace acceld::client {
+
+Result<std::unique_ptr<acceld_buffer>> MakeBuffer(Client& client, const Grant& grant);
+Result<std::unique_ptr<acceld_buffer>> Allocate(Client& client, const char* device, uint64_t size);
+
+}  // namespace acceld::client

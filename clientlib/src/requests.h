@@ -1,0 +1,77 @@
+// control.proto's requests as calls. Each blocks for its reply, and is safe across threads.
+#pragma once
+
+#include <acceld/acceld.h>
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "clientlib/src/channel.h"
+#include "proto/base/ids.h"
+
+namespace acceld::client {
+
+// A buffer, timeline or queue that the daemon has just given this client.
+struct Grant {
+  Handle handle;
+  bool is_timeline;
+  bool writable;
+  std::string device;
+  uint64_t size;
+  BufferId buffer_id;
+  std::vector<posix::Fd> fds;
+};
+
+struct Backing {
+  std::string vendor;
+  std::string device_uuid;
+  bool writable;
+  posix::Fd fd;
+};
+
+struct Fence {
+  Handle queue;
+  uint64_t sequence;
+};
+
+// Which kinds an open accepts.
+enum class Wanted { kEither, kBuffer, kTimeline };
+
+class Requests {
+ public:
+  explicit Requests(posix::Fd socket) : channel_(std::move(socket)) {}
+
+  // Returns the notice socket.
+  Result<posix::Fd> Hello(const std::string& program, Deadline deadline);
+  Status Goodbye(std::span<const Handle> keep);
+
+  Status ListDevices(const std::function<void(const acceld_device_info&)>& visit);
+  Status ListNames(const std::function<void(const acceld_name_info&)>& visit);
+
+  Result<Grant> Allocate(const char* device, uint64_t size);
+  Result<Grant> CreateTimeline(uint64_t initial_value);
+  Result<Grant> CreateQueue(const char* device);
+  Result<Grant> Open(const char* token, Wanted wanted);
+  Result<Grant> OpenName(const char* name, Duration timeout, Wanted wanted);
+
+  // `flags` are those of the C interface.
+  Status Export(Handle handle, uint32_t flags, acceld_token& token);
+  Status Publish(Handle handle, const char* name, uint32_t flags);
+  Status RemoveName(const char* name);
+
+  Result<Backing> Map(Handle handle);
+  Status Release(Handle handle, std::span<const Fence> fences);
+
+ private:
+  struct Reply;
+  template <typename Message>
+  Result<Reply> Call(int field, Message& message, int expected, Deadline deadline = kNever);
+  template <typename Message>
+  Result<Grant> CallForGrant(int field, Message& message);
+
+  Channel channel_;
+};
+
+}  // namespace acceld::client

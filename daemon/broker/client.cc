@@ -1,0 +1,244 @@
+#include "daemon/broker/client.h"
+
+#include "daemon/broker/buffer.h"
+#include "daemon/broker/timeline.h"
+#include "proto/shm/ring.h"
+
+namespace acceld::broker {
+namespace {
+
+Status NoSuchHandle(Handle handle) {
+  return Fail(Code::kNotFound, "this client holds no such handle (", Raw(handle), ")");
+}
+
+void DescribeHold(const Hold& hold, v1::Object& description) {
+  description.set_kind(hold.object().kind());
+  description.mutable_rights()->set_write(hold.rights().write);
+  description.mutable_rights()->set_map(hold.rights().map);
+  hold.object().Describe(description);
+}
+
+}  // namespace
+
+Result<posix::Fd> Client::Greet(const v1::HelloRequest& hello) {
+  posix::Fd notices = TRY(notifier_.Open());
+  program_ = Printable(hello.program().substr(0, limits::kNameBytes));
+  observer_ = hello.observer();
+  greeted_ = true;
+  return notices;
+}
+
+Result<std::pair<Handle, Client::Entry*>> Client::NewEntry() {
+  if (ended_) return Fail(Code::kCancelled, "the client has ended");
+  auto entry = std::make_unique<Entry>();
+  entry->of_client = TRY(handle_allowance_.Take());
+  entry->of_tenant = TRY(tenant().handles.Take());
+  while (++last_handle_ == 0 || entries_.contains(Handle{last_handle_})) {
+  }
+  const Handle handle{last_handle_};
+  return std::pair(handle, (entries_[handle] = std::move(entry)).get());
+}
+
+Result<Attachments> Client::Add(Hold hold, v1::Object& description) {
+  // An accelerator's descriptor is of no use until the client maps it.
+  const std::shared_ptr<Buffer> buffer = hold.As<Buffer>();
+  Attachments fds;
+  if (!buffer || (buffer->device().is_host() && buffer->MayMap(tenant(), hold.rights()))) {
+    fds = TRY(hold.object().Descriptors(tenant(), hold.rights()));
+  }
+  const auto [handle, entry] = TRY(NewEntry());
+  description.set_handle(Raw(handle));
+  DescribeHold(hold, description);
+  if (const std::shared_ptr<Timeline> timeline = hold.As<Timeline>()) {
+    entry->listening = timeline->Listen(tenant(), [this, &in_worker = entry->in_worker] {
+      notifier_.Notify();
+      if (in_worker) worker_->Notify();
+    });
+  }
+  entry->hold.emplace(std::move(hold));
+  return fds;
+}
+
+Result<Handle> Client::AddQueue(const std::shared_ptr<Worker>& worker, posix::Mapping header,
+                                Charge descriptors) {
+  Charge of_client = TRY(queue_allowance_.Take());
+  Charge of_tenant = TRY(tenant().queues.Take());
+  const auto [handle, entry] = TRY(NewEntry());
+  entry->queue = {std::move(of_client), std::move(of_tenant), std::move(descriptors),
+                  worker->KeepBusy(), std::move(header)};
+  entry->usable = false;
+  if (!worker_) {
+    worker_ = worker;
+    attachment_ = worker->Attach(id_, *this);
+  }
+  return handle;
+}
+
+void Client::SettleQueue(Handle handle, bool opened) {
+  const auto found = entries_.find(handle);
+  if (found == entries_.end()) return;
+  if (!opened) return Drop(handle, nullptr);
+  found->second->usable = found->second->in_worker = true;
+}
+
+Status Client::CheckHeld(Handle handle) const {
+  const auto found = entries_.find(handle);
+  return found != entries_.end() && found->second->usable ? Status() : NoSuchHandle(handle);
+}
+
+Result<const Hold*> Client::Find(Handle handle) const {
+  TRY(CheckHeld(handle));
+  const Entry& entry = *entries_.at(handle);
+  if (!entry.hold) return Fail(Code::kInvalidArgument, "a queue cannot be shared or mapped");
+  return &*entry.hold;
+}
+
+void Client::Release(const v1::ReleaseRequest& request, Latch done) {
+  const Handle handle{request.handle()};
+  Entry& entry = *entries_.at(handle);
+  entry.usable = false;
+  kept_.erase(handle);
+  if (!worker_ || (!entry.in_worker && request.fences().empty())) return Drop(handle, done);
+  // The worker is letting go of everything, and FinishEnding drops what is not kept.
+  if (ended_) return;
+
+  v1::ToWorker message;
+  message.set_client(Raw(id_));
+  *message.mutable_release() = request;
+  std::optional<Duration> patience;
+  if (request.fences().empty()) {
+    const std::shared_ptr<Buffer> buffer = entry.hold ? entry.hold->As<Buffer>() : nullptr;
+    patience = worker_->PatienceFor(buffer ? buffer->size() : 0);
+  } else {
+    done = nullptr;
+  }
+  worker_->Call(message, {}, patience,
+                [self = shared_from_this(), handle, done = std::move(done)](const Worker::Answer&) {
+                  self->Drop(handle, done);
+                });
+}
+
+void Client::Drop(Handle handle, const Latch& done) {
+  const auto node = entries_.extract(handle);
+  if (!node) return;
+  Entry& entry = *node.mapped();
+  entry.listening = {};
+  if (entry.hold) Hold::Drop(*std::move(entry.hold), done);
+}
+
+uint64_t Client::KeepWait(Latch wait) {
+  waits_[++last_wait_] = std::move(wait);
+  return last_wait_;
+}
+
+void Client::Goodbye(const v1::GoodbyeRequest& request, Latch done) {
+  for (const uint32_t handle : request.keep()) {
+    const Result<const Hold*> hold = Find(Handle{handle});
+    if (hold.ok() && (*hold)->As<Buffer>()) kept_.insert(Handle{handle});
+  }
+  End(true, std::move(done));
+}
+
+void Client::Disconnect() {
+  kept_.clear();
+  FailTimelines({shm::Cause::kSignallerDied, Code::kAborted, static_cast<uint32_t>(peer_.pid)});
+  notifier_.HangUp();
+  End(false, nullptr);
+}
+
+void Client::End(bool orderly, Latch done) {
+  ended_ = true;
+  std::exchange(waits_, {});
+  if (!worker_) return FinishEnding(done);
+  v1::ToWorker message;
+  message.set_client(Raw(id_));
+  message.mutable_end_client()->set_orderly(orderly);
+  // An orderly end waits for as much work as the client queued. Any other, only for a few pieces.
+  const std::optional<Duration> patience =
+      orderly ? std::nullopt : std::optional(worker_->PatienceFor(Describe().held_bytes()));
+  worker_->Call(message, {}, patience,
+                [self = shared_from_this(), done = std::move(done)](const Worker::Answer&) {
+                  self->FinishEnding(done);
+                });
+}
+
+void Client::FinishEnding(const Latch& done) {
+  Detach();
+  std::vector<Handle> handles;
+  for (const auto& [handle, entry] : entries_) {
+    if (!kept_.contains(handle)) handles.push_back(handle);
+  }
+  for (const Handle handle : handles) Drop(handle, done);
+}
+
+void Client::FailTimelines(shm::Failure failure) {
+  for (const auto& [handle, entry] : entries_) {
+    if (!entry->hold || !entry->hold->rights().write) continue;
+    if (const std::shared_ptr<Timeline> timeline = entry->hold->As<Timeline>()) {
+      timeline->Fail(failure);
+    }
+  }
+}
+
+void Client::Detach() {
+  for (const auto& [handle, entry] : entries_) {
+    entry->in_worker = false;
+    if (entry->queue) entry->queue->busy = {};
+  }
+  attachment_ = {};
+  worker_ = nullptr;
+}
+
+v1::Client Client::Describe() const {
+  v1::Client row;
+  row.set_id(Raw(id_));
+  row.set_tenant(tenant().name());
+  row.set_pid(peer_.pid);
+  row.set_program(program_);
+  row.set_worker_pid(worker_ ? worker_->pid() : 0);
+  absl::flat_hash_set<const Buffer*> counted;
+  for (const auto& [handle, entry] : entries_) {
+    if (entry->queue) {
+      row.set_queues(row.queues() + 1);
+    } else if (const std::shared_ptr<Buffer> buffer = entry->hold->As<Buffer>(); !buffer) {
+      row.set_timelines(row.timelines() + 1);
+    } else if (counted.insert(buffer.get()).second) {
+      row.set_buffers(row.buffers() + 1);
+      row.set_held_bytes(row.held_bytes() + buffer->size());
+    }
+  }
+  return row;
+}
+
+Result<Attachments> Client::Resolve(Handle handle, v1::ToWorker::Binding& binding) {
+  // One that is being released still resolves, for the commands before its fences.
+  const auto found = entries_.find(handle);
+  if (found == entries_.end() || !found->second->hold) return NoSuchHandle(handle);
+  const Hold& hold = *found->second->hold;
+  found->second->in_worker = true;
+  DescribeHold(hold, *binding.mutable_object());
+  if (const std::shared_ptr<Buffer> buffer = hold.As<Buffer>()) {
+    binding.set_device(Raw(buffer->device().index()));
+    binding.set_frozen(buffer->frozen());
+    buffer->ImportedBy(worker_);
+  }
+  return hold.object().Descriptors(tenant(), hold.rights());
+}
+
+void Client::OnWorkerGone(shm::Failure failure) {
+  std::vector<shm::RingHeader*> rings;
+  for (const auto& [handle, entry] : entries_) {
+    if (entry->queue && entry->in_worker)
+      rings.push_back(entry->queue->header.As<shm::RingHeader>());
+  }
+  Detach();
+  if (rings.empty()) return;
+  FailTimelines(failure);
+  for (shm::RingHeader* ring : rings) {
+    ring->abandoned = true;
+    ring->failure.Set(failure);
+  }
+  notifier_.Notify();
+}
+
+}  // namespace acceld::broker

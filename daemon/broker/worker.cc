@@ -1,0 +1,119 @@
+#include "daemon/broker/worker.h"
+
+#include "daemon/common/errors.h"
+#include "daemon/common/log.h"
+
+namespace acceld::broker {
+
+Worker::Worker(Setup& setup)
+    : loop_(setup.loop),
+      driver_timeout_(setup.driver_timeout),
+      on_gone_(std::move(setup.on_gone)) {}
+
+Result<std::shared_ptr<Worker>> Worker::Start(Setup setup) {
+  const std::shared_ptr<Worker> worker(new Worker(setup));
+  posix::Fd counters = TRY(posix::CreateProtocolMemory("acceld-counters", sizeof(WorkerCounters)));
+  worker->counters_ = TRY(posix::Mapping::Create(counters.get(), sizeof(WorkerCounters), false));
+  posix::Fd notices = TRY(worker->notifier_.Open());
+
+  Children::Child child = TRY(setup.children.Spawn(
+      setup.program, {}, {}, [](const std::string& how) { Log(Level::kInfo, "a worker ", how); }));
+  worker->pid_ = child.pid;
+  worker->kill_ = std::move(child.kill);
+  Worker* self = worker.get();
+  worker->link_ = TRY(
+      Link::Open(setup.loop, std::move(child.socket),
+                 {.max_body_bytes = limits::kRequestBytes,
+                  .trusted = true,
+                  .on_frame = [self](posix::Frame frame) { self->Dispatch(std::move(frame)); },
+                  .on_end =
+                      [self](const Status&) {
+                        self->Stop(Fail(Code::kAborted, "the worker (pid ", self->pid_, ") died"));
+                      }}));
+  worker->link_->Send(0, setup.configuration,
+                      {Share(std::move(counters)), Share(std::move(notices))});
+  return worker;
+}
+
+void Worker::Call(const v1::ToWorker& message, Attachments fds, std::optional<Duration> patience,
+                  OnAnswer on_answer) {
+  if (!link_) {
+    return loop_.Post([on_answer = std::move(on_answer)]() mutable {
+      on_answer({Fail(Code::kAborted, "the worker has gone")});
+    });
+  }
+  PendingCall call{std::move(on_answer), KeepBusy(), {}};
+  if (patience) {
+    call.timer = loop_.After(*patience, [this, waited = *patience] {
+      Stop(Fail(Code::kDeadlineExceeded, "the worker (pid ", pid_, ") did not answer within ",
+                FormatDuration(waited), " and was killed"));
+    });
+  }
+  calls_.emplace(++last_call_, std::move(call));
+  link_->Send(last_call_, message, std::move(fds));
+}
+
+Duration Worker::PatienceFor(uint64_t bytes) const {
+  return driver_timeout_ + limits::kDriverTimePerGiB * static_cast<int64_t>(bytes / kGiB);
+}
+
+Undo Worker::Attach(ClientId client, User& user) {
+  users_[client] = &user;
+  return Undo([self = shared_from_this(), client] { self->users_.erase(client); });
+}
+
+Undo Worker::KeepBusy() {
+  ++busy_;
+  idle_timer_ = {};
+  return Undo([self = shared_from_this()] {
+    if (--self->busy_ > 0 || !self->link_) return;
+    self->idle_timer_ =
+        self->loop_.After(limits::kWorkerIdleTime, [raw = self.get()] { raw->Stop({}); });
+  });
+}
+
+void Worker::Dispatch(posix::Frame frame) {
+  v1::FromWorker message;
+  message.ParseFromString(frame.body);
+  if (message.has_resolve()) return Resolve(message.resolve());
+  auto call = calls_.extract(frame.call);
+  if (!call) return;
+  Status status = frame.lost_fds
+                      ? Fail(Code::kResourceExhausted, "the daemon is out of descriptors")
+                      : FromMessage(message.done());
+  call.mapped().on_answer({std::move(status), std::move(frame.fds)});
+}
+
+void Worker::Resolve(const v1::FromWorker::Resolve& request) {
+  const auto user = users_.find(ClientId{request.client()});
+  if (user == users_.end()) return;
+  v1::ToWorker message;
+  message.set_client(request.client());
+  v1::ToWorker::Binding& binding = *message.mutable_binding();
+  binding.mutable_object()->set_handle(request.handle());
+  Result<Attachments> fds = user->second->Resolve(Handle{request.handle()}, binding);
+  *binding.mutable_error() = ToMessage(fds.status());
+  link_->Send(0, message, fds.ok() ? *std::move(fds) : Attachments{});
+}
+
+void Worker::Stop(const Status& reason) {
+  const std::shared_ptr<Worker> self = shared_from_this();
+  std::exchange(link_, nullptr)->Close();
+  kill_ = {};
+  idle_timer_ = {};
+  if (reason.ok()) {
+    Log(Level::kInfo, "stopping an idle worker (pid ", pid_, ")");
+  } else {
+    Log(Level::kWarning, reason.message());
+  }
+  on_gone_(*this, !reason.ok());
+
+  // Users first: their timelines must fail for this cause before the calls release them.
+  const shm::Failure failure{shm::Cause::kWorkerDied, Code::kAborted, static_cast<uint32_t>(pid_)};
+  while (!users_.empty()) users_.extract(users_.begin()).mapped()->OnWorkerGone(failure);
+  for (auto& [number, call] : std::exchange(calls_, {})) {
+    call.on_answer({Status(Code::kAborted, reason.message()), {}, reason.code() == Code::kAborted});
+  }
+}
+
+}  // namespace acceld::broker

@@ -1,0 +1,65 @@
+// acceld: reads the command line, and runs the daemon.
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "daemon/run.h"
+#include "proto/base/sizes.h"
+#include "proto/posix/directory.h"
+
+namespace acceld {
+namespace {
+
+// An option whose text `parse` turns into `value`, which must be more than zero.
+template <typename T>
+CLI::Option* AddQuantity(CLI::App& app, const std::string& flag, T& value,
+                         Result<T> (*parse)(std::string_view), const std::string& help) {
+  return app.add_option_function<std::string>(
+      flag,
+      [flag, &value, parse](const std::string& text) {
+        const Result<T> parsed = parse(text);
+        if (!parsed.ok()) throw CLI::ValidationError(flag, parsed.status().message());
+        if (*parsed == T{}) throw CLI::ValidationError(flag, "it must be more than 0");
+        value = *parsed;
+      },
+      help);
+}
+
+void Describe(CLI::App& app, Settings& settings) {
+  app.set_version_flag("--version", "acceld " ACCELD_VERSION);
+  app.add_option("--dir", settings.dir, "Where the sockets go (also ACCELD_DIR)")
+      ->type_name("DIR")
+      ->check([](const std::string& dir) { return dir.empty() ? "it is empty" : ""; })
+      ->capture_default_str();
+  app.add_option("--host-devices", settings.host_devices, "How many host devices there are")
+      ->type_name("N")
+      ->check(CLI::Range(1U, limits::kDevicesPerVendor))
+      ->capture_default_str();
+  AddQuantity(app, "--host-memory", settings.host_bytes, ParseSize,
+              "The capacity of each host device; by default they share half of the memory")
+      ->type_name("SIZE");
+  app.add_option("--metrics", settings.metrics, "Where /metrics is served")
+      ->type_name("HOST:PORT|off")
+      ->capture_default_str();
+  app.add_flag_callback(
+      "--no-gateway", [&settings] { settings.gateway = false; },
+      "Serve libacceld alone: no gRPC, accelctl or metrics");
+  app.add_option("--spin", settings.spin, "Whether workers spin briefly before they sleep")
+      ->type_name("on|off");
+  AddQuantity(app, "--driver-timeout", settings.driver_timeout, ParseDuration,
+              "How long a driver's call may take before it counts as hung; by default " +
+                  FormatDuration(limits::kDriverTimeout))
+      ->type_name("DURATION");
+}
+
+}  // namespace
+}  // namespace acceld
+
+int main(int argc, char** argv) {
+  acceld::Settings settings{.dir = acceld::posix::DefaultDaemonDir()};
+  CLI::App app("Owns this node's accelerators, and lets many processes share them.", "acceld");
+  acceld::Describe(app, settings);
+  CLI11_PARSE(app, argc, argv);
+  settings.metrics_chosen = app.count("--metrics") > 0;
+  acceld::Run(settings);
+}

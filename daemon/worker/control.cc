@@ -1,0 +1,161 @@
+#include "daemon/worker/control.h"
+
+#include "daemon/common/errors.h"
+#include "proto/shm/waiter.h"
+
+namespace acceld::worker {
+namespace {
+
+Status CheckDescriptors(const posix::Frame& frame) {
+  if (!frame.lost_fds) return {};
+  return Fail(Code::kResourceExhausted, "the worker has run out of descriptors");
+}
+
+}  // namespace
+
+Status Control::Start(posix::Fd socket, posix::Fd notices) {
+  link_ = TRY(Link::Open(context_.loop, std::move(socket),
+                         {.max_body_bytes = limits::kReplyBytes,
+                          .trusted = true,
+                          .on_frame = [this](posix::Frame frame) { Dispatch(std::move(frame)); },
+                          .on_end = [](const Status&) { std::_Exit(EXIT_SUCCESS); }}));
+  notices_ = std::move(notices);
+  notices_watch_ = TRY(context_.loop.Watch(notices_.get(), EPOLLIN, [this](uint32_t) {
+    shm::DrainNotices(notices_.get());
+    for (const auto& [client, session] : sessions_) session->WakeBlocked();
+  }));
+  return {};
+}
+
+void Control::Dispatch(posix::Frame frame) {
+  v1::ToWorker message;
+  message.ParseFromString(frame.body);
+  const ClientId client{message.client()};
+  switch (message.message_case()) {
+    case v1::ToWorker::kAllocate:
+      return Allocate(frame.call, message.allocate());
+    case v1::ToWorker::kOpenQueue:
+      return OpenQueue(client, message.open_queue(), std::move(frame));
+    case v1::ToWorker::kRelease:
+      return Release(frame.call, client, message.release());
+    case v1::ToWorker::kFreeze:
+      return Freeze(frame.call, BufferId{message.freeze()});
+    case v1::ToWorker::kEndClient:
+      return EndClient(frame.call, client, message.end_client().orderly());
+    case v1::ToWorker::kBinding:
+      return Bind(client, message.binding(), std::move(frame));
+    default:
+      GiveUp(Fail(Code::kInternal, "the broker sent an unknown message"));
+  }
+}
+
+void Control::Allocate(uint64_t call, const v1::ToWorker::Allocate& request) {
+  context_.OnDevice(
+      DeviceIndex{request.device()},
+      [size = request.size()](backend::Device& device) { return device.Allocate(size); },
+      [this, call](Result<posix::Fd> fd) {
+        Answer(call, fd.status(), fd.ok() ? Attachments{Share(*std::move(fd))} : Attachments{});
+      });
+}
+
+void Control::OpenQueue(ClientId client, const v1::ToWorker::OpenQueue& request,
+                        posix::Frame frame) {
+  const uint64_t call = frame.call;
+  if (const Status status = CheckDescriptors(frame); !status.ok()) return Answer(call, status);
+  const DeviceIndex index{request.device()};
+  context_.OnDevice(
+      index, [index](backend::Device& device) { return Lane::Open(index, device); },
+      [this, call, session = SessionOf(client), handle = Handle{request.handle()},
+       fds = std::move(frame.fds)](Result<Lane> lane) mutable {
+        const auto add = [&]() -> Status {
+          if (!lane.ok()) return lane.status();
+          posix::Mapping memory = TRY(shm::RingEnd::Map(fds[0].get()));
+          return session->AddQueue(handle,
+                                   {std::move(memory), shm::Doorbell(std::move(fds[1])),
+                                    shm::Doorbell(std::move(fds[2]))},
+                                   *std::move(lane));
+        };
+        Answer(call, add());
+      });
+}
+
+void Control::Release(uint64_t call, ClientId client, const v1::ReleaseRequest& request) {
+  std::vector<Fence> fences;
+  for (const v1::Fence& fence : request.fences()) {
+    fences.push_back({Handle{fence.queue()}, fence.sequence()});
+  }
+  SessionOf(client)->Release(Handle{request.handle()}, fences, AnswerWhenReleased(call));
+}
+
+void Control::Freeze(uint64_t call, BufferId buffer) {
+  const Latch done = AnswerWhenReleased(call);
+  const auto found = imports_.find(buffer);
+  if (found == imports_.end()) return;
+  if (const std::shared_ptr<Import> import = found->second.lock()) import->Freeze(done);
+}
+
+void Control::EndClient(uint64_t call, ClientId client, bool orderly) {
+  SessionOf(client)->End(orderly, WhenReleased([this, call, client] {
+                           sessions_.erase(client);
+                           Answer(call, {});
+                         }));
+}
+
+void Control::Bind(ClientId client, const v1::ToWorker::Binding& answer, posix::Frame frame) {
+  const auto session = sessions_.find(client);
+  if (session == sessions_.end()) return;
+  Binding* binding = session->second->bindings().Unanswered(Handle{answer.object().handle()});
+  if (binding == nullptr) return;
+  binding->refusal = FillBinding(*binding, answer, std::move(frame));
+  context_.scheduler.WakeStalled();
+}
+
+Status Control::FillBinding(Binding& binding, const v1::ToWorker::Binding& answer,
+                            posix::Frame frame) {
+  TRY(FromMessage(answer.error()));
+  TRY(CheckDescriptors(frame));
+  const v1::Object& object = answer.object();
+  binding.may_write = object.rights().write();
+  if (object.kind() == v1::KIND_TIMELINE) {
+    posix::Mapping page = TRY(shm::Timeline::Map(frame.fds[0].get()));
+    binding.timeline.emplace(std::move(page), shm::Doorbell(std::move(frame.fds[1])));
+    return {};
+  }
+  // One address for each buffer: overlaps, and the order of batched copies, go by it.
+  const BufferId id{object.buffer_id()};
+  binding.buffer = imports_[id].lock();
+  if (binding.buffer) return {};
+  imports_[id] = binding.buffer =
+      Import::Open(context_, DeviceIndex{answer.device()}, std::move(frame.fds[0]), object.size(),
+                   answer.frozen());
+  binding.buffer->HoldUntilUnmapped(WhenReleased([this, id] {
+    const auto found = imports_.find(id);
+    if (found != imports_.end() && found->second.expired()) imports_.erase(found);
+  }));
+  return {};
+}
+
+void Control::Answer(uint64_t call, const Status& status, Attachments fds) {
+  v1::FromWorker message;
+  *message.mutable_done() = ToMessage(status);
+  link_->Send(call, message, std::move(fds));
+}
+
+Latch Control::AnswerWhenReleased(uint64_t call) {
+  return WhenReleased([this, call] { Answer(call, {}); });
+}
+
+std::shared_ptr<Session> Control::SessionOf(ClientId client) {
+  std::shared_ptr<Session>& session = sessions_[client];
+  if (!session) {
+    session = std::make_shared<Session>(context_, [this, client](Handle handle) {
+      v1::FromWorker message;
+      message.mutable_resolve()->set_client(Raw(client));
+      message.mutable_resolve()->set_handle(Raw(handle));
+      link_->Send(0, message);
+    });
+  }
+  return session;
+}
+
+}  // namespace acceld::worker

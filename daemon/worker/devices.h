@@ -1,0 +1,50 @@
+// The node's devices in a worker, each opened when first needed.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "backends/registry.h"
+#include "proto/base/ids.h"
+
+namespace acceld::v1 {
+class ToWorker_Configure;
+}
+
+namespace acceld::worker {
+
+class Devices {
+ public:
+  explicit Devices(const v1::ToWorker_Configure& configuration);
+
+  // May block for seconds, so it is called off the ring thread. A failure is tried again next time.
+  Result<backend::Device*> Open(DeviceIndex index);
+
+  bool is_host(DeviceIndex index) const { return entries_[Raw(index)].is_host; }
+  DeviceIndex first_host() const { return first_host_; }
+
+ private:
+  struct Vendor {
+    std::mutex mutex;  // One for each, so that a driver that hangs holds up no other.
+    std::unique_ptr<backend::Backend> backend;
+  };
+  struct Entry {
+    std::string id;
+    std::string vendor;
+    std::string uuid;
+    bool is_host;
+    std::unique_ptr<backend::Device> device;
+  };
+
+  Result<backend::Device*> OpenEntry(Entry& entry);
+
+  backend::Options options_;
+  std::map<std::string, Vendor> vendors_;
+  std::vector<Entry> entries_;
+  DeviceIndex first_host_{};
+};
+
+}  // namespace acceld::worker

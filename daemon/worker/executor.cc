@@ -1,0 +1,170 @@
+#include "daemon/worker/executor.h"
+
+namespace acceld::worker {
+namespace {
+
+using shm::Op;
+
+// Queues take turns of about this cost, so they share the thread by bytes, not by commands.
+constexpr uint64_t kTurnCost = 256 * kKiB;
+// Of any command, beyond its bytes.
+constexpr uint64_t kCommandCost = 512;
+// However large it is, a piece holds the thread about this long: the rest is asynchronous.
+constexpr uint64_t kGreatestPieceCost = 128 * kKiB;
+
+}  // namespace
+
+Result<std::shared_ptr<Executor>> Executor::Start(Context& context, Owner& owner, RingParts ring,
+                                                  Lane lane) {
+  auto executor = std::make_shared<Executor>(context, owner, std::move(ring), std::move(lane));
+  executor->doorbell_watch_ = TRY(
+      context.loop.Watch(executor->ring_.doorbell().fd(), EPOLLIN | EPOLLET,
+                         [&self = *executor](uint32_t) { self.context_.scheduler.Wake(self); }));
+  context.scheduler.Wake(*executor);
+  return executor;
+}
+
+Executor::Executor(Context& context, Owner& owner, RingParts ring, Lane lane)
+    : context_(context),
+      owner_(&owner),
+      ring_(std::move(ring.memory), std::move(ring.worker_doorbell),
+            std::move(ring.client_doorbell)),
+      pipeline_(context, *this, ring_, std::move(lane)),
+      workplace_{context, pipeline_, pipeline_.device(), nullptr} {}
+
+uint64_t Executor::TakeTurn() {
+  uint64_t cost = 0;
+  while (owner_ != nullptr && !failure_ && cost < kTurnCost && !pipeline_.full()) {
+    const Result<uint64_t> spent = transfer_ ? Continue() : RunNext();
+    if (!spent.ok()) FailCommand(spent.status());
+    if (!spent.ok() || *spent == 0) break;
+    cost += *spent;
+  }
+  if (transfer_) transfer_->Suspend();
+  cost += pipeline_.Advance();
+  if (failure_ && owner_ != nullptr && pipeline_.drained()) [[unlikely]]
+    cost += Skip();
+  while (!fences_.empty() && fences_.begin()->first <= ring_.ended()) {
+    // Out of the map first: the latch may close this very queue.
+    const auto passed = fences_.extract(fences_.begin());
+  }
+  return cost;
+}
+
+// Returns 0 if the next command is not there, or cannot begin yet.
+Result<uint64_t> Executor::RunNext() {
+  const std::optional<shm::WireCommand> wire = ring_.Peek();
+  if (!wire) return uint64_t{0};
+  const std::optional<Command> command = TRY(Command::Check(*wire, owner_->bindings()));
+  return command ? Begin(*command) : uint64_t{0};
+}
+
+Result<uint64_t> Executor::Begin(const Command& command) {
+  if (command.op() == Op::kCopy || command.op() == Op::kFill) {
+    blocked_on_.reset();
+    transfer_.emplace(command);
+    transfer_op_ = command.op();
+    return Continue();
+  }
+  if (command.op() == Op::kWait) {
+    shm::Timeline& timeline = *command.target()->timeline;
+    if (!timeline.HasReached(command.value())) {
+      if (blocked_on_ != command.target()) blocked_on_ = command.target();
+      blocked_until_ = command.value();
+      if (const auto failure = timeline.FailureBefore(command.value())) Fail(*failure);
+      return uint64_t{0};
+    }
+  }
+  blocked_on_.reset();
+  ring_.Take(command.op());
+  pipeline_.Reached(ring_.taken());
+  if (command.op() == Op::kSignal) pipeline_.Signal(command.target(), command.value());
+  return kCommandCost;
+}
+
+Result<uint64_t> Executor::Continue() {
+  uint64_t bytes = 0;
+  if (!transfer_->done()) {
+    bytes = TRY(transfer_->Issue(workplace_));
+    if (bytes == 0) return bytes;
+  }
+  if (transfer_->done()) {
+    transfer_.reset();
+    ring_.Take(transfer_op_);
+    pipeline_.Reached(ring_.taken());
+  }
+  return kCommandCost + std::min(bytes, kGreatestPieceCost);
+}
+
+uint64_t Executor::Skip() {
+  uint64_t cost = 0;
+  if (!std::exchange(failure_published_, true)) ring_.SetFailure(*failure_, failure_detail_);
+  for (; cost < kTurnCost; cost += kCommandCost) {
+    const std::optional<shm::WireCommand> wire = ring_.Peek();
+    if (!wire) break;
+    if (wire->op == Op::kSignal) {
+      const Result<std::optional<Command>> signal = Command::Check(*wire, owner_->bindings());
+      if (signal.ok() && !*signal) break;
+      if (signal.ok()) (*signal)->target()->timeline->FailShortOf((*signal)->value(), *failure_);
+    }
+    ring_.Take(wire->op);
+  }
+  ring_.End(ring_.taken(), true);
+  return cost;
+}
+
+void Executor::PrepareToSleep() {
+  pipeline_.WakeOnProgress();
+  if (owner_ == nullptr) return;
+  ring_.Arm();
+  if (!blocked_on_ && (transfer_ || ring_.HasNext())) context_.scheduler.Stall(*this);
+  if (blocked_on_) {
+    if (const Status watched = owner_->WatchTimeline(*blocked_on_); watched.ok()) {
+      blocked_on_->timeline->gate().Arm(blocked_until_);
+    } else {
+      FailCommand(watched);
+    }
+  }
+  owner_->OnIdle();
+}
+
+void Executor::HoldUntilEnded(uint64_t sequence, Latch latch) {
+  if (owner_ != nullptr && sequence > ring_.ended()) fences_.emplace(sequence, std::move(latch));
+}
+
+bool Executor::AtRest() {
+  if (!pipeline_.drained()) return false;
+  if (!blocked_on_) return !ring_.HasNext() && !transfer_;
+  shm::Timeline& timeline = *blocked_on_->timeline;
+  return !timeline.HasReached(blocked_until_) && !timeline.failure();
+}
+
+void Executor::FailCommand(const Status& status) {
+  const std::string detail = Cat("command ", ring_.taken() + 1, " failed: ", status.message());
+  const shm::Failure failure{shm::Cause::kCommandFailed, status.code()};
+  if (status.code() == Code::kAborted) ring_.SetFailure(failure, detail);
+  GiveUpIfDriverLost(status);
+  Fail(failure, detail);
+}
+
+void Executor::Fail(shm::Failure failure, std::string detail) {
+  if (failure_) return;
+  failure_ = failure;
+  failure_detail_ = std::move(detail);
+  transfer_.reset();
+  blocked_on_.reset();
+  context_.scheduler.Wake(*this);
+}
+
+void Executor::Close(Latch latch) {
+  owner_ = nullptr;
+  transfer_.reset();
+  blocked_on_.reset();
+  doorbell_watch_ = {};
+  pipeline_.HoldUntilClosed(std::move(latch));
+  // From here on the scheduler, or the wait for its work, holds the last reference.
+  context_.scheduler.Wake(*this);
+  std::exchange(fences_, {});
+}
+
+}  // namespace acceld::worker

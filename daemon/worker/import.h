@@ -1,0 +1,65 @@
+// A buffer's memory in this worker: mapped once, however many clients and handles use it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "backends/backend.h"
+#include "daemon/worker/context.h"
+
+namespace acceld::worker {
+
+class Import : public std::enable_shared_from_this<Import> {
+ public:
+  // Both return at once; state() tells when the memory is there.
+  static std::shared_ptr<Import> Open(Context& context, DeviceIndex device, posix::Fd fd,
+                                      uint64_t size, bool frozen);
+  static std::shared_ptr<Import> Scratch(Context& context, uint64_t size);
+
+  Import(Context& context, DeviceIndex device, uint64_t size, bool frozen);
+  // Unmaps off the ring thread.
+  ~Import();
+
+  // Whether the memory is mapped yet, or why it never will be.
+  Result<bool> state() const {
+    if (!failure_.ok()) return failure_;
+    return memory_ != nullptr;
+  }
+
+  DeviceIndex device() const { return device_; }
+  bool on_host() const { return on_host_; }
+  uint64_t size() const { return size_; }
+  bool frozen() const { return frozen_; }
+
+  // For its own device, or any host device if it is on one. Needs state() to be true.
+  backend::Address address() const { return memory_->address(); }
+
+  // Its address for any device: none yet while that is being arranged, or why there is none.
+  Result<std::optional<backend::Address>> AddressOn(DeviceIndex device);
+
+  // Refuses later writes. Holds `latch` until no writable mapping is being made.
+  void Freeze(Latch latch);
+
+  // Holds `latch` until the memory has been unmapped.
+  void HoldUntilUnmapped(Latch latch) { unmapped_.push_back(std::move(latch)); }
+
+ private:
+  using MemoryPtr = std::unique_ptr<backend::Memory>;
+
+  template <typename Work>
+  void Map(Work work);
+
+  Context& context_;
+  DeviceIndex device_;
+  bool on_host_;
+  uint64_t size_;
+  bool frozen_;
+  MemoryPtr memory_;
+  Status failure_;
+  std::map<DeviceIndex, Pending<MemoryPtr>> attachments_;
+  std::vector<Latch> mapped_;
+  std::vector<Latch> unmapped_;
+};
+
+}  // namespace acceld::worker

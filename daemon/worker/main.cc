@@ -1,0 +1,31 @@
+// acceld-worker: holds one tenant's device contexts and runs its queues. The broker starts it.
+#include "daemon/common/child.h"
+#include "daemon/worker/control.h"
+
+namespace acceld::worker {
+namespace {
+
+Status Serve(posix::Fd socket) {
+  // The read ends at the descriptors, so this reader takes nothing of the next message.
+  posix::Frame first = TRY(posix::FrameReader(limits::kReplyBytes).Receive(socket.get()));
+  v1::ToWorker message;
+  if (!message.ParseFromString(first.body) || !message.has_configure() || first.fds.size() != 2) {
+    return Fail(Code::kInvalidArgument, "only acceld can start this program");
+  }
+  const posix::Mapping counters =
+      TRY(posix::Mapping::Create(first.fds[0].get(), sizeof(WorkerCounters), true));
+
+  const std::unique_ptr<EventLoop> loop = TRY(EventLoop::Create());
+  Offload offload(*loop);
+  Devices devices(message.configure());
+  Scheduler scheduler(*loop, message.configure().spin());
+  Context context{*loop, offload, devices, scheduler, *counters.As<WorkerCounters>()};
+  Control control(context);
+  TRY(control.Start(std::move(socket), std::move(first.fds[1])));
+  scheduler.Run();
+}
+
+}  // namespace
+}  // namespace acceld::worker
+
+int main() { acceld::worker::GiveUp(acceld::worker::Serve(acceld::BecomeChild("acceld-worker"))); }

@@ -1,0 +1,85 @@
+#include "daemon/worker/session.h"
+
+#include <algorithm>
+
+namespace acceld::worker {
+
+Status Session::AddQueue(Handle handle, Executor::RingParts ring, Lane lane) {
+  if (ended_) return Fail(Code::kCancelled, "the client has ended");
+  queues_[handle] = TRY(Executor::Start(context_, *this, std::move(ring), std::move(lane)));
+  return {};
+}
+
+void Session::Release(Handle handle, std::span<const Fence> fences, Latch done) {
+  const Latch passed = WhenReleased(
+      [self = shared_from_this(), handle, done = std::move(done)] { self->LetGo(handle, done); });
+  for (const Fence& fence : fences) {
+    const auto found = queues_.find(fence.queue);
+    if (found != queues_.end()) found->second->HoldUntilEnded(fence.sequence, passed);
+  }
+}
+
+void Session::LetGo(Handle handle, Latch done) {
+  if (auto queue = queues_.extract(handle)) {
+    queue.mapped()->Close(std::move(done));
+    OnIdle();
+    return;
+  }
+  bindings_.Release(handle,
+                    WhenReleased([self = shared_from_this(), handle, done = std::move(done)] {
+                      self->bindings_.Forget(handle);
+                    }));
+  // A queue that was waiting for the binding now finds it refused.
+  context_.scheduler.WakeStalled();
+  WakeBlocked();
+}
+
+void Session::End(bool orderly, Latch done) {
+  // A client may die during its orderly end.
+  ending_ = WhenReleased([earlier = std::move(ending_), done = std::move(done)] {});
+  if (orderly) {
+    OnIdle();
+  } else {
+    Finish();
+  }
+}
+
+void Session::OnIdle() {
+  if (!ending_ || ended_) return;
+  // One queue's wait may be for another's signal, so none is cancelled while any can still run.
+  if (!std::all_of(queues_.begin(), queues_.end(), [](auto& q) { return q.second->AtRest(); })) {
+    return;
+  }
+  bool cancelled = false;
+  for (const auto& [handle, queue] : queues_) {
+    if (!queue->blocked()) continue;
+    queue->Fail({shm::Cause::kClientEnded});
+    cancelled = true;
+  }
+  if (!cancelled) Finish();
+}
+
+void Session::Finish() {
+  const std::shared_ptr<Session> self = shared_from_this();
+  const Latch done = std::exchange(ending_, nullptr);
+  ended_ = true;
+  for (const auto& [handle, queue] : std::exchange(queues_, {})) queue->Close(done);
+  bindings_.ReleaseAll(done);
+}
+
+void Session::WakeBlocked() {
+  for (const auto& [handle, queue] : queues_) {
+    if (queue->blocked()) context_.scheduler.Wake(*queue);
+  }
+}
+
+Status Session::WatchTimeline(Binding& timeline) {
+  if (timeline.doorbell_watch) return {};
+  timeline.doorbell_watch = TRY(context_.loop.Watch(
+      timeline.timeline->doorbell().fd(), EPOLLIN | EPOLLET, [weak = weak_from_this()](uint32_t) {
+        if (const auto self = weak.lock()) self->WakeBlocked();
+      }));
+  return {};
+}
+
+}  // namespace acceld::worker

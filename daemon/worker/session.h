@@ -1,0 +1,50 @@
+// One client in a worker: its queues and bindings, and how they end.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <span>
+
+#include "daemon/worker/executor.h"
+
+namespace acceld::worker {
+
+struct Fence {
+  Handle queue;
+  uint64_t sequence;
+};
+
+class Session final : public Executor::Owner, public std::enable_shared_from_this<Session> {
+ public:
+  // `ask` requests a handle's binding from the broker.
+  Session(Context& context, absl::AnyInvocable<void(Handle)> ask)
+      : context_(context), bindings_(std::move(ask)) {}
+
+  Status AddQueue(Handle handle, Executor::RingParts ring, Lane lane);
+
+  // Lets go of a buffer, timeline or queue once the fences have passed. Holds `done` until then.
+  void Release(Handle handle, std::span<const Fence> fences, Latch done);
+
+  // Holds `done` until nothing of the client's is left. In an orderly end the queues first run
+  // until all are empty or blocked.
+  void End(bool orderly, Latch done);
+
+  void WakeBlocked();
+
+  Bindings& bindings() override { return bindings_; }
+  Status WatchTimeline(Binding& timeline) override;
+  void OnIdle() override;
+
+ private:
+  void LetGo(Handle handle, Latch done);
+  void Finish();
+
+  Context& context_;
+  Bindings bindings_;
+  absl::flat_hash_map<Handle, std::shared_ptr<Executor>> queues_;
+  Latch ending_;
+  bool ended_ = false;
+};
+
+}  // namespace acceld::worker

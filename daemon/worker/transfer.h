@@ -1,0 +1,66 @@
+// One copy or fill on its way into a pipeline: which device does it, and in which pieces.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "daemon/worker/command.h"
+#include "daemon/worker/pipeline.h"
+
+namespace acceld::worker {
+
+// What a queue lends to its transfers.
+struct Workplace {
+  Context& context;
+  Pipeline& pipeline;
+  DeviceIndex device;
+  // Host memory for moves within a buffer, and for copies between devices that cannot reach each
+  // other. Made when first needed.
+  std::shared_ptr<Import> scratch;
+};
+
+// Between turns it keeps its own hold on its buffers.
+class Transfer {
+ public:
+  explicit Transfer(const Command& command)
+      : is_fill_(command.op() == shm::Op::kFill),
+        byte_(static_cast<uint8_t>(command.value())),
+        dst_(&command.target()),
+        src_(&command.source()),
+        plan_(command.whole(), !is_fill_ && (*dst_)->buffer == (*src_)->buffer) {}
+  Transfer(const Transfer&) = delete;
+
+  bool done() const { return plan_.done() && !in_scratch_; }
+
+  // Issues the next piece and returns its size, or returns 0 if something must come first.
+  Result<uint64_t> Issue(Workplace& at);
+
+  // Stops borrowing from the table of bindings, which may change before the next turn.
+  void Suspend();
+
+ private:
+  struct Route {
+    DeviceIndex device;
+    backend::Address dst;
+    backend::Address src;
+  };
+
+  Import& dst() const { return *(*dst_)->buffer; }
+  Import& src() const { return *(*src_)->buffer; }
+
+  Result<std::optional<Route>> FindRoute(const Workplace& at) const;
+  Result<uint64_t> IssueDirect(Workplace& at, const Route& route);
+  Result<uint64_t> IssueThroughScratch(Workplace& at);
+  uint64_t Account(Workplace& at, uint64_t bytes, bool arrived) const;
+
+  bool is_fill_;
+  uint8_t byte_;
+  const BindingPtr* dst_;
+  const BindingPtr* src_;
+  Plan plan_;
+  std::optional<Piece> in_scratch_;
+  BindingPtr own_dst_;
+  BindingPtr own_src_;
+};
+
+}  // namespace acceld::worker

@@ -1,0 +1,231 @@
+// A queue's shared memory: a header, then a ring of 64-byte slots from one client to one worker.
+//
+//   offset  field        written by
+//        0  worker_gate  the worker arms it, the client trips it
+//      128  client_gate  the client arms it, the worker trips it
+//      256  failure      the worker, or the broker when the worker has died
+//      264  detail       the worker, once, before `failure`
+//     1288  abandoned    the broker, when the worker has died
+//     4096  slots        the client writes a command, the worker then its outcome
+//
+// Commands are numbered from 1, and command n stands in slot n % kRingSlots. A slot's first word is
+//
+//   | sequence number: 56 | done: 1 | skipped: 1 | opcode: 6 |
+//
+// There is no head or tail index: a round trip moves one cache line there and back. Each side keeps
+// its position to itself, and the worker trusts nothing that it reads here.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "proto/base/ids.h"
+#include "proto/base/limits.h"
+#include "proto/base/shape.h"
+#include "proto/posix/memory.h"
+#include "proto/shm/doorbell.h"
+#include "proto/shm/failure.h"
+
+namespace acceld::shm {
+
+inline constexpr uint64_t kRingSlots = limits::kCommandsPerQueue;
+
+enum class Op : uint8_t { kCopy = 1, kFill = 2, kWait = 3, kSignal = 4 };
+
+//            target    source  offset  operand        shape
+//   copy     buffer    buffer  yes     source offset  yes
+//   fill     buffer            yes     the byte       block: the size
+//   wait     timeline                  the value
+//   signal   timeline                  the value
+struct Operands {
+  Handle target{};
+  Handle source{};
+  uint64_t offset = 0;
+  uint64_t operand = 0;
+  Shape shape{};
+};
+
+// A command as it travels, unchecked.
+struct WireCommand {
+  Op op;
+  Operands operands;
+};
+
+struct alignas(64) Slot {
+  static constexpr uint64_t kDone = 0x80;
+  static constexpr uint64_t kSkipped = 0x40;
+  static constexpr uint64_t kOpBits = 0x3f;
+  using Words = std::array<uint64_t, 7>;
+
+  // Reads each word once.
+  WireCommand Load(uint64_t seen_head) const {
+    Words copy;
+#pragma GCC unroll 7
+    for (size_t i = 0; i < copy.size(); ++i) copy[i] = words[i].load(std::memory_order_relaxed);
+    return {static_cast<Op>(seen_head & kOpBits), std::bit_cast<Operands>(copy)};
+  }
+
+  void Store(const Operands& operands) {
+    const auto copy = std::bit_cast<Words>(operands);
+#pragma GCC unroll 7
+    for (size_t i = 0; i < copy.size(); ++i) words[i].store(copy[i], std::memory_order_relaxed);
+  }
+
+  std::atomic<uint64_t> head;
+  std::array<std::atomic<uint64_t>, 7> words;
+};
+
+struct RingHeader {
+  alignas(kApart) Gate worker_gate;
+  alignas(kApart) Gate client_gate;
+  alignas(kApart) FailureCell failure;
+  std::array<char, 1024> detail;
+  std::atomic<bool> abandoned;
+};
+
+struct RingLayout {
+  Slot& slot(uint64_t sequence) { return slots[sequence % kRingSlots]; }
+
+  RingHeader header;
+  alignas(4096) std::array<Slot, kRingSlots> slots;
+};
+static_assert(sizeof(Slot) == 64 && offsetof(RingLayout, slots) == 4096);
+static_assert(offsetof(RingHeader, failure) == 256 && offsetof(RingHeader, abandoned) == 1288);
+
+// What the two ends have in common.
+class RingEnd {
+ public:
+  static Result<posix::Mapping> Map(int fd);
+
+  RingEnd(posix::Mapping memory, Doorbell worker_doorbell, Doorbell client_doorbell)
+      : mapping_(std::move(memory)),
+        ring_(mapping_.As<RingLayout>()),
+        worker_doorbell_(std::move(worker_doorbell)),
+        client_doorbell_(std::move(client_doorbell)) {}
+
+ protected:
+  posix::Mapping mapping_;
+  RingLayout* ring_;
+  Doorbell worker_doorbell_;
+  Doorbell client_doorbell_;
+};
+
+// The client's end. Push, HasRoom and FindUnfinished need a lock around them; the rest do not.
+class RingProducer : public RingEnd {
+ public:
+  using RingEnd::RingEnd;
+
+  uint64_t submitted() const { return submitted_.load(std::memory_order_acquire); }
+
+  bool HasRoom() {
+    const uint64_t last = submitted_.load(std::memory_order_relaxed);
+    if (last - known_ended_ < kRingSlots) [[likely]]
+      return true;
+    // One look far ahead saves fetching each slot's line twice, to read it and then to write it.
+    for (uint64_t ahead = kRingSlots; ahead > 0; ahead /= 4) {
+      if (HasEnded(known_ended_ + ahead)) {
+        known_ended_ += ahead;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // Needs HasRoom(). Returns the command's sequence number.
+  uint64_t Push(const WireCommand& command) {
+    const uint64_t sequence = submitted_.load(std::memory_order_relaxed) + 1;
+    Slot& slot = ring_->slot(sequence);
+    slot.Store(command.operands);
+    slot.head.store(sequence << 8 | static_cast<uint64_t>(command.op));  // Pairs with Peek.
+    submitted_.store(sequence, std::memory_order_release);
+    if (ring_->header.worker_gate.Trip(sequence)) worker_doorbell_.Ring();
+    return sequence;
+  }
+
+  // Whether the command has completed or been skipped. Pairs with RingConsumer::End.
+  bool HasEnded(uint64_t sequence) const {
+    return sequence == 0 || ring_->slot(sequence).head.load() >= (sequence << 8 | Slot::kDone);
+  }
+
+  bool HasCompleted(uint64_t sequence) const {
+    const uint64_t head = ring_->slot(sequence).head.load();
+    const uint64_t done = sequence << 8 | Slot::kDone;
+    // A slot is used again only while the queue has not failed.
+    return sequence == 0 || (head >= done && (head & ~Slot::kOpBits) != (done | Slot::kSkipped));
+  }
+
+  // The latest command that has not completed and for which `wanted(sequence, command)`, or 0.
+  template <typename Predicate>
+  uint64_t FindUnfinished(const Predicate& wanted) const {
+    for (uint64_t sequence = submitted(); !HasCompleted(sequence); --sequence) {
+      const Slot& slot = ring_->slot(sequence);
+      if (wanted(sequence, slot.Load(slot.head.load(std::memory_order_relaxed)))) return sequence;
+    }
+    return 0;
+  }
+
+  std::optional<Failure> failure() const { return ring_->header.failure.Get(); }
+  // The worker has died, and will end no more commands.
+  bool abandoned() const { return ring_->header.abandoned.load(); }
+  // The failure in the worker's own words, where it left any. OK if there is none.
+  Status status() const;
+
+  Gate& gate() { return ring_->header.client_gate; }
+  const Doorbell& doorbell() const { return client_doorbell_; }
+
+ private:
+  std::atomic<uint64_t> submitted_ = 0;
+  uint64_t known_ended_ = 0;
+};
+
+// The worker's end, for one thread.
+class RingConsumer : public RingEnd {
+ public:
+  using RingEnd::RingEnd;
+
+  uint64_t taken() const { return taken_; }
+  uint64_t ended() const { return ended_; }
+
+  bool HasNext() const { return ring_->slot(taken_ + 1).head.load() >> 8 == taken_ + 1; }
+
+  // A private copy of the next command, which the client can no longer change.
+  std::optional<WireCommand> Peek() const {
+    const Slot& slot = ring_->slot(taken_ + 1);
+    const uint64_t head = slot.head.load();  // Pairs with Push.
+    if (head >> 8 != taken_ + 1) return std::nullopt;
+    return slot.Load(head);
+  }
+
+  void Take(Op op) { ops_[++taken_ % kRingSlots] = op; }
+
+  // Ends the commands up to `last`, which have been taken.
+  void End(uint64_t last, bool skipped) {
+    if (ended_ == last) return;
+    const auto head = [&](uint64_t sequence) {
+      return sequence << 8 | Slot::kDone | (skipped ? Slot::kSkipped : 0) |
+             static_cast<uint64_t>(ops_[sequence % kRingSlots]);
+    };
+    while (++ended_ < last) ring_->slot(ended_).head.store(head(ended_), std::memory_order_release);
+    ring_->slot(last).head.store(head(last));
+    if (ring_->header.client_gate.Trip(last)) client_doorbell_.Ring();
+  }
+
+  void SetFailure(Failure failure, std::string_view detail);
+
+  // Asks for the doorbell when the next command comes. Look at the ring again afterwards.
+  void Arm() { ring_->header.worker_gate.Arm(taken_ + 1); }
+  const Doorbell& doorbell() const { return worker_doorbell_; }
+
+ private:
+  uint64_t taken_ = 0;
+  uint64_t ended_ = 0;
+  // Kept here so that ending a command only writes its slot.
+  std::array<Op, kRingSlots> ops_{};
+};
+
+}  // namespace acceld::shm
