@@ -27,7 +27,10 @@ struct Mapped {
 class SmallCopier {
  public:
   explicit SmallCopier(const Client& client)
-      : dst_(client, kSmallBytes), src_(client, kSmallBytes), queue_(client.queue(kDevice)) {
+      : client_(client),
+        dst_(client, kSmallBytes),
+        src_(client, kSmallBytes),
+        queue_(client.queue(kDevice)) {
     (*this)();
   }
 
@@ -46,6 +49,7 @@ class SmallCopier {
   }
 
  private:
+  Client client_;
   Mapped dst_;
   Mapped src_;
   Queue queue_;

@@ -32,7 +32,9 @@ double CpuSeconds(const testing::Daemon& daemon) {
 class Crowd {
  public:
   Crowd(int clients, int buffers) {
-    for (int i = 0; i < clients; ++i) queues_.push_back(daemon_.Connect().queue(kDevice));
+    for (int i = 0; i < clients; ++i) {
+      queues_.push_back(clients_.emplace_back(daemon_.Connect()).queue(kDevice));
+    }
     for (int i = 0; i < buffers; ++i) {
       client_.allocate(kDevice, kSmallBytes).publish(Cat("buffer-", i));
       buffers_.push_back(client_.open_name(Cat("buffer-", i)));
@@ -63,6 +65,7 @@ class Crowd {
   const testing::Daemon daemon_;
   const Client client_ = daemon_.Connect();
   SmallCopier copier_{client_};
+  std::vector<Client> clients_;
   std::vector<Queue> queues_;
   std::vector<Buffer> buffers_;
 };

@@ -1,6 +1,7 @@
 #include "tests/bench/team.h"
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <iterator>
 #include <sstream>
@@ -71,9 +72,12 @@ void Team::Gather(int members, const std::function<void(const std::string&)>& st
 }
 
 Team::~Team() {
-  // After a failure some may be spinning for a partner that has gone. Those are killed instead.
-  if (std::uncaught_exceptions() > 0) return;
-  for (const Line& line : lines_) line.Say(kStop);
+  if (std::uncaught_exceptions() == 0) {
+    for (const Line& line : lines_) line.Say(kStop);
+  } else {
+    // Some may be spinning for a partner that has gone. mpirun passes this on, and cleans up.
+    for (const testing::Process& process : processes_) process.Signal(SIGTERM);
+  }
   for (testing::Process& process : processes_) process.Wait();
 }
 
