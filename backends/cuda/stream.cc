@@ -84,7 +84,8 @@ class CudaStream final : public NativeStream {
 
   Result<uint64_t> Reached() override {
     while (!pending_.empty()) {
-      const CUresult result = driver_.cuEventQuery(pending_.front());
+      const CUresult result = TRY(context_.With(
+          [&]() -> Result<CUresult> { return driver_.cuEventQuery(pending_.front()); }));
       if (result == CUDA_ERROR_NOT_READY) break;
       TRY(driver_.Check(result, "cuEventQuery"));
       const std::lock_guard lock(mutex_);

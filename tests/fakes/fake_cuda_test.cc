@@ -60,13 +60,18 @@ TEST_F(FakeCudaTest, WorkRunsAfterTheCallAndPinsItsMemoryUntilThen) {
   EXPECT_EQ(Run([&](const Direct& cuda) {
               const auto host = cuda.AllocatePinned(64);
               const auto device = cuda.AllocateOnDevice(64);
+              const auto fill = [&](uint8_t value) {
+                CUDA_MUST(cuda, cuMemsetD8Async, AddressOf(device.get()), value, 64, cuda.stream());
+              };
+              fill(1);
               cuda.Copy(host.get(), device.get(), 64);
               ASSERT_TRUE(Eventually([&] { return fake.hanging(fake::kExecute) == 1; }));
               EXPECT_EQ(*host, std::byte{0});
               EXPECT_NE(cuda.cuMemHostUnregister(host.get()), CUDA_SUCCESS);
+              fill(2);
               fake.Heal(fake::kExecute);
               cuda.Synchronize();
-              EXPECT_EQ(*host, std::byte{fake::kDirt});
+              EXPECT_EQ(*host, std::byte{1});
             }),
             0);
   EXPECT_THAT(fake.TakeBreaches(), HasSubstr("unfinished work"));

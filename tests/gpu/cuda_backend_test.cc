@@ -97,6 +97,22 @@ TEST_F(CudaBackendTest, HostMemoryStaysPinnedUntilItsLastDeviceLetsGo) {
   });
 }
 
+TEST_F(CudaBackendTest, AStreamStopsAskingForBatchesOnceRefused) {
+  fake.FailAt("cuMemcpyBatchAsync", CUDA_ERROR_NOT_SUPPORTED);
+  Run([&](const Node& cuda, const Node&) {
+    const auto memory = cuda.NewMemory(0, 64);
+    const auto stream = Must(cuda.devices[0]->CreateStream());
+    const backend::Address at = memory->address();
+    for (int round = 0; round < 3; ++round) {
+      Must(stream->Copy({at + 1, at, Shape::Contiguous(1)}));
+      Must(stream->Copy({at + 2, at, Shape::Contiguous(1)}));
+      Finish(*stream);
+    }
+  });
+  EXPECT_EQ(fake.count("cuMemcpyBatchAsync"), 1);
+  EXPECT_EQ(fake.count("cuMemcpyAsync"), 6);
+}
+
 TEST_F(CudaBackendTest, AwaitReturnsAtItsOwnMarkWhileLaterWorkHangs) {
   Run([&](const Node& cuda, const Node&) {
     const auto memory = cuda.NewMemory(0, 64);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "backends/cuda/context.h"
+#include "proto/base/sizes.h"
 
 #define ACCELD_CUDA_DIRECT_SYMBOLS(X) \
   X(cuCtxGetCurrent, 4000)            \
@@ -28,6 +29,9 @@
 namespace acceld::gpu {
 
 using Bytes = std::vector<std::byte>;
+
+// What the fake driver calls its devices.
+inline constexpr std::string_view kFakeName = "Fake CUDA device";
 
 inline void OrThrow(const Status& status) {
   if (!status.ok()) throw std::runtime_error(status.message());
@@ -58,6 +62,7 @@ class Direct : public backend::cuda::Driver {
   const backend::cuda::Context& context() const { return *context_; }
   CUstream stream() const { return stream_; }
   std::string name() const;
+  bool is_fake() const { return name() == kFakeName; }
   int Attribute(CUdevice_attribute attribute) const;
   // By all processes.
   uint64_t UsedBytes() const;

@@ -11,7 +11,6 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <random>
 
 #include "proto/posix/fd.h"
 
@@ -31,19 +30,17 @@ void Crash() {
 
 }  // namespace
 
-Board::Board(const Machine& machine) : machine_(machine), id_(std::random_device()()) {}
-
 int Board::Visit(std::string_view point) {
   Point& at = At(point);
   ++at.count;
-  const uint32_t injections = at.injections;
+  const uint32_t releases = at.releases;
   const Fault::Action action = at.action;
   if (action == Fault::kNone || at.times.fetch_sub(1) <= 0) return 0;
   if (action == Fault::kError) return at.error;
   if (action == Fault::kCrash) Crash();
   ++at.hanging;
-  while (at.injections == injections) {
-    syscall(SYS_futex, &at.injections, FUTEX_WAIT, injections, nullptr);
+  while (at.releases == releases) {
+    syscall(SYS_futex, &at.releases, FUTEX_WAIT, releases, nullptr);
   }
   return 0;
 }
@@ -51,12 +48,14 @@ int Board::Visit(std::string_view point) {
 void Board::Inject(std::string_view point, Fault fault) {
   Point& at = At(point);
   at.action = Fault::kNone;
-  ++at.injections;
-  syscall(SYS_futex, &at.injections, FUTEX_WAKE, INT32_MAX);
-  at.hanging = 0;
   at.error = fault.error;
   at.times = fault.times;
   at.action = fault.action;
+  if (fault.action == Fault::kHang) return;
+  // Last, so that a thread that goes on meets the new fault on its next visit.
+  at.hanging = 0;
+  ++at.releases;
+  syscall(SYS_futex, &at.releases, FUTEX_WAKE, INT32_MAX);
 }
 
 void Board::Breach(std::string_view text) {
@@ -82,7 +81,7 @@ Board::Point& Board::At(std::string_view point) {
 
 Board& BoardNamedBy(const char* variable) {
   const char* path = std::getenv(variable);
-  if (path == nullptr) return *new Board(Machine{});
+  if (path == nullptr) return *new Board(Machine{}, 0);
   const posix::Fd file(open(path, O_RDWR | O_CLOEXEC));
   void* board = mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (board == MAP_FAILED) {

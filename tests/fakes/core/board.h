@@ -46,7 +46,7 @@ struct Fault {
 // All of it is safe from any thread of any process.
 class Board {
  public:
-  explicit Board(const Machine& machine);
+  Board(const Machine& machine, uint32_t id) : machine_(machine), id_(id) {}
 
   const Machine& machine() const { return machine_; }
   // Tells this machine from those of tests that run beside it.
@@ -58,9 +58,9 @@ class Board {
   // Counts one visit and suffers the point's fault, if any. Returns the error to report, or 0.
   int Visit(std::string_view point);
 
-  // Replaces the point's fault, and lets go of the threads that hang there.
+  // Replaces the point's fault. Any but a hang lets go of the threads that hang there.
   void Inject(std::string_view point, Fault fault);
-  // How many threads have come to hang at the point since Inject.
+  // How many threads hang at the point, or died there.
   int hanging(std::string_view point) { return At(point).hanging; }
 
   // Notes, also on standard error, that a caller broke the vendor's contract.
@@ -79,7 +79,7 @@ class Board {
     std::atomic<int> error;
     std::atomic<int> times;
     std::atomic<int> hanging;
-    std::atomic<uint32_t> injections;  // A futex.
+    std::atomic<uint32_t> releases;  // A futex.
   };
 
   Point& At(std::string_view point);
@@ -93,7 +93,7 @@ class Board {
 };
 
 // The board in the file that an environment variable names, mapped for good. Without the variable,
-// a board of the default machine for this process alone.
+// a board for this process alone, of a default machine that all such processes share.
 Board& BoardNamedBy(const char* variable);
 
 }  // namespace acceld::fake

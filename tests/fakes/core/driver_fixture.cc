@@ -7,6 +7,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <random>
 #include <stdexcept>
 
 #include "tests/fakes/core/vram.h"
@@ -31,7 +32,7 @@ FakeDriver::FakeDriver(const fake::Machine& machine, const std::string& library,
                        const char* board_variable, const char* visible_devices_variable)
     : library_(BuiltPath(library)),
       mapping_(CreateBoardFile(folder_.path() / "board")),
-      board_(new (mapping_.data()) fake::Board(machine)) {
+      board_(new (mapping_.data()) fake::Board(machine, std::random_device()())) {
   if (!std::filesystem::exists(library_)) throw std::runtime_error(library_ + " is not built");
   std::string search_path = std::filesystem::path(library_).parent_path();
   if (const char* rest = std::getenv("LD_LIBRARY_PATH")) search_path += Cat(':', rest);
