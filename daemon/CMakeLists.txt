@@ -30,3 +30,8 @@ add_executable(acceld-monitor health/monitor_main.cc)
 target_link_libraries(acceld-monitor PRIVATE acceld_daemon_common acceld_backends)
 
 add_dependencies(acceld acceld-worker acceld-monitor)
+
+if(ACCELD_GATEWAY)
+  add_subdirectory(gateway)
+  add_subdirectory(metrics)
+endif()

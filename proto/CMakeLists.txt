@@ -47,3 +47,7 @@ acceld_protoc(acceld_messages_c
   PROTOS acceld/v1/messages.proto acceld/v1/control.proto
   OUTPUTS .pb-c.c .pb-c.h FLAGS --c_out=${ACCELD_GENERATED})
 target_link_libraries(acceld_messages_c PUBLIC ${PROTOBUF_C_ARCHIVE})
+
+if(ACCELD_GATEWAY)
+  add_subdirectory(acceld)
+endif()

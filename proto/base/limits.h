@@ -47,4 +47,16 @@ inline constexpr std::chrono::seconds kDriverTimePerGiB{2};
 inline constexpr std::chrono::seconds kWorkerIdleTime{30};
 inline constexpr std::chrono::seconds kHealthEvidenceAge{10};
 
+// The gateway's own, on top of the above. admin.sock counts apart from public/grpc.sock.
+inline constexpr uint32_t kGrpcTenants = 64;
+inline constexpr uint32_t kGrpcConnectionsPerTenant = 512;
+inline constexpr uint32_t kGrpcClientsPerTenant = 256;
+inline constexpr uint32_t kGrpcCallsPerTenant = 512;
+inline constexpr uint32_t kGrpcReflectionCallsPerTenant = 16;
+inline constexpr uint32_t kGrpcHandlesPerTenant = 8192;
+inline constexpr uint32_t kGrpcMessageBytes = 4 * kMiB;
+inline constexpr uint32_t kGrpcTransportBytesPerTenant = 512 * kMiB;
+// How long a scrape or a health check waits for the broker before it reports it down.
+inline constexpr std::chrono::seconds kBrokerAnswerTime{3};
+
 }  // namespace acceld::limits

@@ -1,0 +1,59 @@
+#include "daemon/gateway/broker_link.h"
+#include "daemon/gateway/services.h"
+#include "grpc/health/v1/health.pb.h"
+
+namespace acceld::gateway {
+namespace {
+
+using grpc::health::v1::HealthCheckRequest;
+using Response = grpc::health::v1::HealthCheckResponse;
+
+constexpr std::chrono::seconds kWatchPeriod{1};
+
+Response::ServingStatus StatusOf(const std::string& service, Observer& observer, const Call& call) {
+  if (!service.empty() && service != kAcceldService) return Response::SERVICE_UNKNOWN;
+  v1::Request request;
+  request.mutable_health();
+  const Result<v1::Reply> reply =
+      observer.Ask(request, {call.patience().stop, DeadlineAfter(limits::kBrokerAnswerTime)});
+  const bool serving = reply.ok() && (!service.empty() || reply->health().status() != "critical");
+  return serving ? Response::SERVING : Response::NOT_SERVING;
+}
+
+Status Check(Observer& observer, Call& call) {
+  const auto request = TRY(ReadRequest<HealthCheckRequest>(call));
+  Response response;
+  response.set_status(StatusOf(request.service(), observer, call));
+  if (response.status() == Response::SERVICE_UNKNOWN) {
+    return Fail(Code::kNotFound, "there is no service ", Quote(request.service()),
+                ": ask for \"\", the node, or ", Quote(kAcceldService));
+  }
+  call.WriteLast(response);
+  return {};
+}
+
+// A hung broker reports no change, so it has to be asked.
+Status Watch(Observer& observer, Call& call) {
+  const auto request = TRY(ReadRequest<HealthCheckRequest>(call));
+  Response response;
+  while (true) {
+    const Response::ServingStatus status = StatusOf(request.service(), observer, call);
+    if (status != response.status()) {
+      response.set_status(status);
+      TRY(call.Write(response));
+    }
+    Status paused = AwaitReady(-1, 0, {call.patience().stop, DeadlineAfter(kWatchPeriod)});
+    if (paused.code() != Code::kDeadlineExceeded) return paused;
+  }
+}
+
+}  // namespace
+
+Methods HealthService(Observer& observer) {
+  return {
+      {"/grpc.health.v1.Health/Check", [&observer](Call& call) { return Check(observer, call); }},
+      {"/grpc.health.v1.Health/Watch", [&observer](Call& call) { return Watch(observer, call); }},
+  };
+}
+
+}  // namespace acceld::gateway

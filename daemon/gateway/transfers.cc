@@ -1,0 +1,47 @@
+// Streamed reads and writes. Both look their buffer up anew for each message, so a stream that
+// stalls does not keep memory that its client has released.
+#include <algorithm>
+
+#include "daemon/gateway/operations.h"
+
+namespace acceld::gateway {
+namespace {
+
+constexpr uint64_t kChunkBytes = kMiB;
+
+}  // namespace
+
+Status Read(Caller caller) {
+  const auto source = TRY(ReadRequest<v1::View>(caller.call));
+  const uint64_t size = TRY(FindView(caller.session, source)).view.size();
+  v1::Chunk chunk;
+  std::string& data = *chunk.mutable_data();
+  for (uint64_t done = 0; done < size; done += data.size()) {
+    if (done > 0) TRY(caller.call.Write(chunk));
+    data.resize(std::min(kChunkBytes, size - done));
+    TRY(FindView(caller.session, source)).view.read_into(data, done);
+  }
+  if (size > 0) caller.call.WriteLast(chunk);
+  return {};
+}
+
+Status Write(Caller caller) {
+  v1::WriteRequest request;
+  std::optional<v1::View> target;
+  uint64_t position = 0;
+  v1::WriteReply reply;
+  while (TRY(caller.call.Read(request, limits::kGrpcMessageBytes))) {
+    if (request.has_view()) {
+      target = request.view();
+      position = 0;
+    }
+    if (!target) return Fail(Code::kInvalidArgument, "the first message of a write needs a view");
+    TRY(FindView(caller.session, *target)).view.write(request.data(), position);
+    position += request.data().size();
+    reply.set_written_bytes(reply.written_bytes() + request.data().size());
+  }
+  caller.call.WriteLast(reply);
+  return {};
+}
+
+}  // namespace acceld::gateway
