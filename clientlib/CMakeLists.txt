@@ -12,3 +12,6 @@ target_link_libraries(acceld_client PRIVATE acceld_mapping acceld_messages_c)
 target_link_options(acceld_client PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map LINKER:-z,nodelete)
 
+if(ACCELD_GATEWAY)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,52 @@
+// The commands that are one gRPC call.
+#include "clientlib/cli/commands.h"
+#include "clientlib/cli/report.h"
+#include "clientlib/cli/rpc.h"
+
+namespace acceld::cli {
+namespace {
+
+template <typename List>
+Status Show(const Options& options, std::string_view method,
+            const google::protobuf::Message& request) {
+  List list;
+  TRY(Call(options, method, request, list));
+  Report(list, options.json);
+  return {};
+}
+
+}  // namespace
+
+Status Devices(const Options& options) {
+  return Show<v1::DeviceList>(options, "ListDevices", v1::ListDevicesRequest());
+}
+
+Status Ps(const Options& options) {
+  return Show<v1::ClientList>(options, "ListClients", v1::ListClientsRequest());
+}
+
+Status Ls(const Options& options) {
+  return Show<v1::NameList>(options, "ListNames", v1::ListNamesRequest());
+}
+
+Status Rm(const Options& options, const v1::RemoveNameRequest& request) {
+  v1::Empty reply;
+  TRY(Call(options, "RemoveName", request, reply));
+  Report(request, options.json);
+  return {};
+}
+
+Result<Verdict> Health(const Options& options, const v1::HealthRequest& request) {
+  v1::Health health;
+  const Status status = Call(options, "GetHealth", request, health);
+  if (status.code() == Code::kInvalidArgument) return status;
+  if (!status.ok()) {
+    health.set_status("critical");
+    health.set_reason(status.message());
+  }
+  Report(health, options.json);
+  if (health.status() == "ready") return Verdict::kReady;
+  return health.status() == "warning" ? Verdict::kWarning : Verdict::kCritical;
+}
+
+}  // namespace acceld::cli
