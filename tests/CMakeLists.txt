@@ -21,3 +21,8 @@ add_subdirectory(bench benchmarks)  # The program is tests/bench, so its build f
 add_subdirectory(fakes)
 add_subdirectory(gpu)
 add_subdirectory(host)
+
+if(ACCELD_GATEWAY)
+  add_subdirectory(cli)
+  add_subdirectory(grpc)
+endif()

@@ -1,0 +1,98 @@
+"""What tenants see of each other over gRPC. Connecting as several users takes root."""
+
+import os
+import sys
+import unittest
+
+import grpc
+from acceld.v1 import messages_pb2 as messages
+from acceld.v1.control_pb2 import StatsRequest
+from acceld.v1.service_pb2_grpc import AcceldStub
+from support import ADMIN, PATIENCE, Client, TestCase, gateway_has, open_channel
+
+TENANTS = 64
+
+
+def channel_as(uid):
+    """The kernel records who made a connection, and that lasts."""
+    os.seteuid(uid)
+    try:
+        channel = open_channel()
+        AcceldStub(channel).ListNames(messages.ListNamesRequest(), timeout=PATIENCE)
+        return channel
+    finally:
+        os.seteuid(0)
+
+
+def names(stub):
+    return [(name.tenant, name.name) for name in stub.ListNames(messages.ListNamesRequest()).names]
+
+
+class Tenants(TestCase):
+    def setUp(self):
+        super().setUp()
+        self.admin = AcceldStub(self.open_channel(ADMIN))
+
+    def client_as(self, uid):
+        channel = channel_as(uid)
+        self.addCleanup(channel.close)
+        return Client(channel)
+
+    def test_a_client_id_is_useless_to_another_tenant(self):
+        request = messages.AllocateRequest(device="host:0", size=1)
+        with self.fails("UNAUTHENTICATED", "no client of that id"):
+            self.client_as(1001).stub.Allocate(request, metadata=self.client.metadata)
+
+    def test_names_and_clients_are_seen_by_their_tenant_and_the_admin(self):
+        alice, bob = self.client_as(1001), self.client_as(1002)
+        alice.publish(alice.holding(b"secret"), "weights")
+        self.assertEqual(names(alice.stub), [("1001", "weights")])
+        self.assertEqual(names(bob.stub), [])
+        self.assertEqual(names(self.admin), [("1001", "weights")])
+        with self.fails("NOT_FOUND"):
+            bob.open_name("weights")
+
+        for stub, tenants in ((bob.stub, ["1002"]), (self.admin, ["0", "1001", "1002"])):
+            clients = stub.ListClients(messages.ListClientsRequest()).clients
+            self.assertEqual(sorted(client.tenant for client in clients), tenants)
+
+        removal = messages.RemoveNameRequest(name="weights", tenant="1001")
+        with self.fails("PERMISSION_DENIED"):
+            bob.stub.RemoveName(removal)
+        self.admin.RemoveName(removal)
+        self.assertEqual(names(alice.stub), [])
+
+    def test_a_token_crosses_tenants_with_its_rights(self):
+        guest = self.client_as(1001)
+        buffer = guest.open(self.client.export(self.client.holding(b"shared"))).handle
+        self.assertEqual(guest.read(buffer), b"shared")
+        with self.fails("PERMISSION_DENIED"):
+            guest.write(buffer, b"x")
+
+    def test_stats_are_for_the_admin_socket(self):
+        self.assertEqual(self.admin.GetStats(StatsRequest()).clients, 1)
+        with self.fails("PERMISSION_DENIED"):
+            self.stub.GetStats(StatsRequest())
+
+    def test_tenants_that_have_left_make_room_for_others(self):
+        for uid in range(2000, 2000 + 3 * TENANTS):
+            channel_as(uid).close()
+        self.assertLess(gateway_has("task"), 5 * TENANTS)
+        self.assertEqual(self.client.read(self.client.holding(b"on")), b"on")
+
+    def test_connected_tenants_are_limited(self):
+        channels = []
+        with self.assertRaises(grpc.RpcError):
+            for uid in range(3000, 3000 + TENANTS):
+                channels.append(channel_as(uid))
+        self.assertGreaterEqual(len(channels), TENANTS - 2)
+        self.assertEqual(names(self.admin), [])
+        for channel in channels:
+            channel.close()
+
+
+if __name__ == "__main__":
+    if os.geteuid() != 0:
+        print("skipped: connecting as other users takes root")
+        sys.exit(77)
+    unittest.main()
