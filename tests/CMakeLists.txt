@@ -19,6 +19,7 @@ endfunction()
 
 add_subdirectory(bench benchmarks)  # The program is tests/bench, so its build folder cannot be.
 add_subdirectory(fakes)
+add_subdirectory(conformance)
 add_subdirectory(gpu)
 add_subdirectory(host)
 

@@ -5,10 +5,11 @@ namespace {
 
 using shm::Op;
 
-// Queues take turns of about this cost, so they share the thread by bytes, not by commands.
+// Queues take turns of about this cost, so they share the thread by bytes, not by commands. They
+// share an accelerator by bytes too, as each has only two pieces' worth in flight.
 constexpr uint64_t kTurnCost = 256 * kKiB;
 // Of any command, beyond its bytes.
-constexpr uint64_t kCommandCost = 512;
+constexpr uint64_t kCommandCost = 256;
 // However large it is, a piece holds the thread about this long: the rest is asynchronous.
 constexpr uint64_t kGreatestPieceCost = 128 * kKiB;
 
@@ -93,7 +94,8 @@ Result<uint64_t> Executor::Continue() {
     ring_.Take(transfer_op_);
     pipeline_.Reached(ring_.taken());
   }
-  return kCommandCost + std::min(bytes, kGreatestPieceCost);
+  const bool by_cpu = context_.devices.is_host(pipeline_.device());
+  return kCommandCost + (by_cpu ? std::min(bytes, kGreatestPieceCost) : 0);
 }
 
 uint64_t Executor::Skip() {

@@ -91,4 +91,11 @@ int Daemon::Stop() {
 
 void Daemon::Kill() { process_.reset(); }
 
+uint64_t UsedBytes(const Client& client, const std::string& device) {
+  for (const Device& found : client.devices()) {
+    if (found.id == device) return found.used_bytes;
+  }
+  throw std::runtime_error("there is no " + device);
+}
+
 }  // namespace acceld::testing

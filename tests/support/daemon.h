@@ -47,4 +47,6 @@ class Daemon {
   std::optional<Process> process_;
 };
 
+uint64_t UsedBytes(const Client& client, const std::string& device = "host:0");
+
 }  // namespace acceld::testing

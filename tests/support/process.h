@@ -90,6 +90,13 @@ struct Output {
 Output RunProgram(const std::vector<std::string>& command,
                   const std::vector<std::string>& environment = {}, const std::string& input = "");
 
+// Sanitizers hold on to freed memory, so under one a process's size says nothing.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr bool kResidentBytesTell = false;
+#else
+inline constexpr bool kResidentBytesTell = true;
+#endif
+
 // What /proc says about a process.
 std::vector<pid_t> ChildrenOf(pid_t parent, const std::string& name);
 size_t OpenDescriptors(pid_t pid);
