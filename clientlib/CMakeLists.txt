@@ -15,3 +15,5 @@ target_link_options(acceld_client PRIVATE
 if(ACCELD_GATEWAY)
   add_subdirectory(cli)
 endif()
+
+add_subdirectory(examples)

@@ -17,11 +17,14 @@ function(acceld_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 
+add_subdirectory(abi)
 add_subdirectory(bench benchmarks)  # The program is tests/bench, so its build folder cannot be.
 add_subdirectory(fakes)
 add_subdirectory(conformance)
 add_subdirectory(gpu)
 add_subdirectory(host)
+add_subdirectory(integration)
+add_subdirectory(unit)
 
 if(ACCELD_GATEWAY)
   add_subdirectory(cli)

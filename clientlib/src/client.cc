@@ -24,7 +24,9 @@ std::shared_ptr<Hold> Client::KeepBuffer(Handle handle) {
 
 void Client::DropBuffer(Handle handle) {
   std::unique_lock lock(mutex_);
-  const auto dropped = buffers_.extract(handle);
+  const auto found = buffers_.find(handle);
+  const std::shared_ptr<Hold> dropped =
+      found == buffers_.end() ? nullptr : std::move(found->second);
   lock.unlock();
 }
 
@@ -77,6 +79,7 @@ void Client::Release(Handle handle) {
   {
     const std::lock_guard lock(mutex_);
     if (connection_->ended() && !std::binary_search(kept_.begin(), kept_.end(), handle)) return;
+    buffers_.erase(handle);
     for (const QueueRecord& record : queues_) {
       const uint64_t last = record.queue->LastUseOf(handle);
       if (last != 0) fences.push_back({record.queue->handle(), last});
@@ -91,7 +94,7 @@ void Client::Disconnect() {
   if (!connection_->End()) return;
   auto buffers = std::exchange(buffers_, {});
   for (const auto& [handle, hold] : buffers) {
-    if (hold.use_count() > 1) kept_.push_back(handle);
+    if (hold.use_count() != 1) kept_.push_back(handle);
   }
   std::sort(kept_.begin(), kept_.end());
   lock.unlock();

@@ -66,6 +66,7 @@ class Client : public std::enable_shared_from_this<Client> {
 
   std::shared_ptr<Connection> connection_;
   std::mutex mutex_;
+  // Null for a buffer that has been closed while it is still mapped.
   std::unordered_map<Handle, std::shared_ptr<Hold>> buffers_;
   std::vector<QueueRecord> queues_;
   std::vector<Handle> kept_;  // Past Disconnect, in order.
