@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "backends/host/threads.h"
-
 namespace acceld::backend::host {
 namespace {
 
@@ -17,45 +15,66 @@ constexpr uint64_t kChunksPerWake = 4;
 
 Crew::~Crew() {
   stopping_ = true;
-  offered_.Notify();
+  for (EventCount& call : calls_) call.Notify();
 }
 
 void Crew::Offer(const std::shared_ptr<Task>& task) {
-  if (task->listed.load(std::memory_order_relaxed)) return;
-  const uint64_t wanted = std::min<uint64_t>(task->backlog.available() / kChunksPerWake, threads_);
-  if (wanted == 0) return;
-  {
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock || task->listed.exchange(true, std::memory_order_relaxed)) return;
-    tasks_.push_back(task);
-    // One thread starts the rest, which keeps that cost from the caller.
-    if (!first_.joinable())
-      first_ = TryThread([this] { RunOnThreads(threads_, [this] { Serve(); }); });
+  if (task->backlog.available() < kChunksPerWake) return;
+  if (const uint32_t here = places_.Here(); here != taken_place_) {
+    const uint32_t vacated = taken_place_.exchange(here);
+    if (task->listed) calls_[vacated].Notify();
   }
-  offered_.Notify(static_cast<int>(wanted));
+  Enlist(task);
 }
 
-void Crew::Serve() {
+void Crew::Enlist(const std::shared_ptr<Task>& task) {
+  if (task->listed) return;
+  const uint32_t count = places_.count();
+  const uint64_t wanted = std::min<uint64_t>(task->backlog.available() / kChunksPerWake, count - 1);
+  if (wanted == 0) return;
+  const uint32_t taken = taken_place_;
+  {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock || task->listed.exchange(true)) return;
+    tasks_.push_back(task);
+    if (const uint32_t place = (taken + 1) % count; !leader_.joinable()) {
+      leader_ = places_.Start(place, [this, place] { Lead(place); });
+    }
+  }
+  for (uint32_t i = 1; i <= wanted; ++i) calls_[(taken + i) % count].Notify();
+}
+
+// The first thread starts the rest, which keeps that cost from the caller.
+void Crew::Lead(uint32_t place) {
   pthread_setname_np(pthread_self(), "acceld-copy");
+  std::vector<std::jthread> others;
+  for (uint32_t other = 0; other < places_.count(); ++other) {
+    if (other != place) others.push_back(places_.Start(other, [this, other] { Serve(other); }));
+  }
+  Serve(place);
+}
+
+void Crew::Serve(uint32_t place) {
   while (true) {
-    std::shared_ptr<Task> task = Next();
-    if (!task) offered_.Await([&] { return stopping_ || (task = Next()) != nullptr; });
+    std::shared_ptr<Task> task = Next(place);
+    if (!task) calls_[place].Await([&] { return stopping_ || (task = Next(place)) != nullptr; });
     if (!task) return;
     task->backlog.RunChunk();
-    Offer(task);
+    Enlist(task);
     // A client that wakes while every core is copying gets this one now, not a time slice later.
     // It also means that this thread seldom loses its core while others wait for its chunk.
     sched_yield();
   }
 }
 
-std::shared_ptr<Crew::Task> Crew::Next() {
+std::shared_ptr<Crew::Task> Crew::Next(uint32_t place) {
+  if (place == taken_place_) return nullptr;
   const std::lock_guard lock(mutex_);
   while (!tasks_.empty()) {
     std::shared_ptr<Task> task = std::move(tasks_.front());
     tasks_.pop_front();
     if (task->backlog.available() > 0) return tasks_.emplace_back(std::move(task));
-    task->listed.store(false, std::memory_order_relaxed);
+    task->listed = false;
   }
   return nullptr;
 }

@@ -8,9 +8,11 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include "backends/host/backlog.h"
 #include "backends/host/event_count.h"
+#include "backends/host/threads.h"
 
 namespace acceld::backend::host {
 
@@ -22,8 +24,8 @@ class Crew {
     std::atomic<bool> listed = false;  // Changes under the crew's lock.
   };
 
-  // The threads start with the first offer.
-  explicit Crew(uint32_t threads) : threads_(threads) {}
+  // Up to `helpers` threads work beside the one that offers. They start with the first offer.
+  explicit Crew(uint32_t helpers) : places_(helpers + 1), calls_(helpers + 1) {}
   ~Crew();
 
   // Asks for help, if there is enough to share. Never waits, and so may come to nothing: call it
@@ -31,15 +33,19 @@ class Crew {
   void Offer(const std::shared_ptr<Task>& task);
 
  private:
-  void Serve();
-  std::shared_ptr<Task> Next();
+  void Enlist(const std::shared_ptr<Task>& task);
+  void Lead(uint32_t place);
+  void Serve(uint32_t place);
+  std::shared_ptr<Task> Next(uint32_t place);
 
-  const uint32_t threads_;
+  // Each place has a thread. The one in the offering thread's place stands aside.
+  const Places places_;
+  std::atomic<uint32_t> taken_place_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::vector<EventCount> calls_;
   std::mutex mutex_;
   std::deque<std::shared_ptr<Task>> tasks_;
-  std::atomic<bool> stopping_ = false;
-  EventCount offered_;
-  std::jthread first_;
+  std::jthread leader_;
 };
 
 }  // namespace acceld::backend::host

@@ -25,9 +25,9 @@ class EventCount {
   }
 
   // Call it after changing the condition. It makes no system call while nobody sleeps.
-  void Notify(int threads = INT_MAX) {
+  void Notify() {
     epoch_.fetch_add(1);
-    if (sleepers_.load() > 0) syscall(SYS_futex, &epoch_, FUTEX_WAKE_PRIVATE, threads);
+    if (sleepers_.load() > 0) syscall(SYS_futex, &epoch_, FUTEX_WAKE_PRIVATE, INT_MAX);
   }
 
  private:

@@ -19,8 +19,7 @@ constexpr uint64_t kLine = 64;
 constexpr uint64_t kWindow = 16;  // The widest byte shuffle that every instruction set has.
 constexpr uint64_t kBounceBytes = 2048;
 constexpr uint64_t kManyPages = 32768;
-constexpr uint64_t kLongBlock =
-    512;  // From here on the call to memcpy costs nothing by comparison.
+constexpr uint64_t kLongBlock = 512;  // From here on it pays to align a block's stores.
 
 // Elsewhere Highway rewrites the bytes that are masked off, and they may be another writer's.
 constexpr bool kHasMaskedStores = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
@@ -77,6 +76,16 @@ HWY_INLINE void StreamBytes(uint8_t* dst, const uint8_t* src, uint64_t size) {
     StreamLinesInRuns(dst + lines.begin, src + lines.begin, lines.end - lines.begin);
   }
   if (lines.end < size) std::memcpy(dst + lines.end, src + lines.end, size - lines.end);
+}
+
+// Not memcpy, whose `rep movsb` runs at a tenth of the speed on some AMD processors when the
+// destination lies a few bytes past the source within a page.
+void MoveLong(uint8_t* dst, const uint8_t* src, uint64_t size) {
+  const Lines lines(dst, size);
+  Move<kLine>(dst, src);
+#pragma GCC unroll 4
+  for (uint64_t at = lines.begin; at < lines.end; at += kLine) Move<kLine>(dst + at, src + at);
+  Move<kLine>(dst + size - kLine, src + size - kLine);
 }
 
 template <typename Action>
@@ -157,7 +166,7 @@ class Shuffle {
 void CopyCached(uint8_t* dst, const uint8_t* src, Shape shape, const Shuffle& shuffle) {
   if (shape.block >= kLongBlock) {
     return ForEachBlock(dst, src, shape, [&](uint8_t* to, const uint8_t* from) HWY_ATTR {
-      std::memcpy(to, from, shape.block);
+      MoveLong(to, from, shape.block);
     });
   }
   const uint64_t done = shuffle.Copy(dst, src, shape);

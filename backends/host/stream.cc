@@ -8,6 +8,9 @@ namespace {
 // What it costs to take a job from the backlog, in bytes that could have been copied instead.
 constexpr uint64_t kJobOverheadBytes = kKiB;
 
+// So short that choosing a kernel would cost more than it saves.
+constexpr uint64_t kShortCopyBytes = 2 * kKiB;
+
 class HostStream final : public Stream {
  public:
   explicit HostStream(Crew& crew) : crew_(crew) {}
@@ -19,7 +22,7 @@ class HostStream final : public Stream {
 
   Status Copy(const Transfer& transfer) override {
     const Shape& shape = transfer.shape;
-    if (shape.count == 1 && shape.block <= kChunkBytes && backlog_.empty()) [[likely]] {
+    if (shape.count == 1 && shape.block <= kShortCopyBytes && backlog_.empty()) [[likely]] {
       std::memcpy(reinterpret_cast<void*>(transfer.dst),
                   reinterpret_cast<const void*>(transfer.src), shape.block);
     } else {

@@ -21,7 +21,7 @@ target_link_libraries(acceld_bench_support PUBLIC acceld_bench_harness acceld_te
 
 add_executable(bench
   bandwidth.cc contention.cc control.cc floors.cc footprint.cc latency.cc main.cc peers.cc put.cc)
-target_link_libraries(bench PRIVATE acceld_bench_support)
+target_link_libraries(bench PRIVATE acceld_bench_support acceld_host)
 
 # acceld_bench_peer(NAME [LIBRARY...]) builds peers/NAME.cc as bench_NAME.
 function(acceld_bench_peer name)

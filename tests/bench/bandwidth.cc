@@ -2,8 +2,11 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
+#include "backends/host/kernels.h"
+#include "backends/host/threads.h"
 #include "proto/base/shape.h"
 #include "proto/base/sizes.h"
 #include "tests/bench/bytes.h"
@@ -33,6 +36,25 @@ class Workbench {
             size, Clear(to), Ours([&] { queue_.copy(to, from); }),
             Timed([&] { std::memcpy(Dst(dst_offset), &src_.bytes[src_offset], size); }),
             [&] { return std::memcmp(Dst(dst_offset), &src_.bytes[src_offset], size) == 0; });
+  }
+
+  // What the memory system allows: the device's own loop on every core, with nothing around it.
+  void CopyBesideBareThreads() {
+    namespace host = backend::host;
+    const auto bare = [&] {
+      std::atomic<uint64_t> next = 0;
+      host::RunOnThreads(host::UsefulThreads(), [&] {
+        for (uint64_t at = 0; (at = next.fetch_add(kMiB)) < kRoom;) {
+          host::CopyBlocks(reinterpret_cast<uint8_t*>(Dst(at)),
+                           reinterpret_cast<uint8_t*>(&src_.bytes[at]), Shape::Contiguous(kMiB),
+                           host::Stores::kStreaming);
+        }
+      });
+    };
+    Compare({Cat("copy ", FormatSize(kRoom), ", to the floor"), "bare threads, streaming stores",
+             kGigabytesPerSecond},
+            kRoom, Clear(dst_.buffer), Ours([&] { queue_.copy(dst_.buffer, src_.buffer); }),
+            Timed(bare), Holds(0, kRoom));
   }
 
   void Fill(uint64_t size) {
@@ -141,7 +163,11 @@ class Workbench {
 
 }  // namespace
 
-void LargeCopy(Report& report) { Workbench(report).Copy(kRoom, 0, 0, 1.8); }
+void LargeCopy(Report& report) {
+  Workbench bench(report);
+  bench.Copy(kRoom, 0, 0, 1.8);
+  bench.CopyBesideBareThreads();
+}
 
 void StridedCopies(Report& report) {
   Workbench bench(report);
