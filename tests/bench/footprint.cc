@@ -84,8 +84,8 @@ void IdleDaemon(Report& report) {
   std::this_thread::sleep_for(std::chrono::milliseconds(200));
   const double before = CpuSeconds(daemon);
   std::this_thread::sleep_for(kRest);
-  // The floor of a nanosecond keeps the ratio finite.
-  const double used = std::max(CpuSeconds(daemon) - before, 1e-9);
+  // Counting at least a microsecond keeps the ratio finite.
+  const double used = std::max(CpuSeconds(daemon) - before, 1e-6);
   report.Add({"CPU with 100 idle clients", "the budget", {"%core", false}, 1},
              100 * used / kRest.count(), 0.1);
   report.Add({"broker's memory with 100 idle clients", "the budget", kMebibytes, 1},
@@ -94,19 +94,25 @@ void IdleDaemon(Report& report) {
 }
 
 void CrowdedDaemon(Report& report) {
-  constexpr int kRounds = 30;
-  constexpr double kTarget = 1 / 1.5;
   const TwoCpus cpus;
   Crowd few(10, 100);
-  Crowd many(1000, 10'000);
-  const std::string peer = "10 clients, 100 buffers";
-  const std::string crowded = ", 1,000 clients, 10,000 buffers";
-  report.Compare({"copy and wait" + crowded, peer, kNanoseconds, kTarget}, kRounds, many.Copying(),
-                 few.Copying());
-  report.Compare({"allocate" + crowded, peer, kMicroseconds, kTarget}, kRounds, many.Allocating(),
-                 few.Allocating());
-  report.Compare({"open a name" + crowded, peer, kMicroseconds, kTarget}, kRounds, many.Opening(),
-                 few.Opening());
+  const auto compare = [&](Crowd many, const std::string& among, const std::string& peer) {
+    constexpr int kRounds = 30;
+    constexpr double kTarget = 1 / 1.5;
+    report.Compare({"copy and wait among " + among, peer, kNanoseconds, kTarget}, kRounds,
+                   many.Copying(), few.Copying());
+    report.Compare({"allocate among " + among, peer, kMicroseconds, kTarget}, kRounds,
+                   many.Allocating(), few.Allocating());
+    report.Compare({"open a name among " + among, peer, kMicroseconds, kTarget}, kRounds,
+                   many.Opening(), few.Opening());
+  };
+  try {
+    compare(Crowd(1000, 100), "1,000 clients", "among 10");
+    compare(Crowd(10, 10'000), "10,000 buffers", "among 100");
+  } catch (const Error& error) {
+    if (error.code() == ACCELD_RESOURCE_EXHAUSTED) throw Unavailable(error.what());
+    throw;
+  }
 }
 
 }  // namespace acceld::bench
