@@ -13,10 +13,22 @@ acceld_test(cuda_backend_test SOURCES cuda_backend_test.cc ../fakes/fake_cuda_te
             LIBRARIES acceld_backends acceld_cuda_direct acceld_fake_cuda)
 acceld_test(cuda_test SOURCES ../integration/cuda_test.cc
             LIBRARIES acceld_cuda_direct acceld_fake_cuda)
+add_dependencies(cuda_test acceld)
 
 add_executable(gpu_bench bench.cc)
 add_executable(gpu_checks checks/faults.cc checks/kernels.cc checks/main.cc checks/memory.cc)
 foreach(program gpu_bench gpu_checks)
   target_link_libraries(${program} PRIVATE acceld_bench_harness acceld_cuda_direct
                                            acceld_test_support)
+  add_dependencies(${program} acceld)
 endforeach()
+
+# A bundle is made of a release build.
+if(NOT ACCELD_SANITIZE)
+  find_package(nlohmann_json REQUIRED)
+  acceld_test(bundle_test SOURCES bundle_test.cc
+              LIBRARIES acceld_fake_cuda nlohmann_json::nlohmann_json)
+  add_dependencies(bundle_test conformance_test gpu_bench gpu_checks)
+  target_compile_definitions(bundle_test PRIVATE
+                             ACCELD_MAKE_BUNDLE="${CMAKE_CURRENT_SOURCE_DIR}/make-bundle")
+endif()

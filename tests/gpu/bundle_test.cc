@@ -44,7 +44,7 @@ TEST_F(BundleTest, PassesOnTheFakeAndListsWhatItSkipped) {
   const FakeCuda fake;
   const Output output = Run(fake.environment());
   ASSERT_EQ(output.status, 0) << output.out << output.err;
-  EXPECT_THAT(Ids("checks", "passed"), ElementsAre("GPU", "F1", "F2a", "F3a", "F3b", "F6a"));
+  EXPECT_THAT(Ids("checks", "passed"), ElementsAre("GPU", "F1", "F2a", "F3a", "F3b", "F6a", "M1"));
   EXPECT_THAT(Ids("checks", "skipped"), ElementsAre("F2b", "F4a", "F4b", "F5", "F6b"));
   EXPECT_THAT(Ids("bench"), ElementsAre("G1", "G1", "G1", "G1", "G2", "G3", "G3", "G5"));
   EXPECT_FALSE(results.at("conformance").at("rows").empty());
@@ -65,10 +65,11 @@ TEST_F(BundleTest, TakesOnlyTheCAndCxxRuntimesFromTheMachine) {
     std::istringstream lines(
         RunProgram({"ldd", file.path()}, {"LD_LIBRARY_PATH=" + (bundle / "lib").string()}).out);
     for (std::string line; std::getline(lines, line);) {
-      EXPECT_THAT(line,
-                  ::testing::AnyOf(HasSubstr(bundle),
-                                   ::testing::ContainsRegex(
-                                       R"(vdso|ld-linux|lib(c|m|resolv|stdc\+\+|gcc_s)\.so)")));
+      EXPECT_THAT(
+          line, ::testing::AnyOf(
+                    HasSubstr(bundle),
+                    ::testing::ContainsRegex(
+                        R"(statically linked|vdso|ld-linux|lib(c|m|resolv|stdc\+\+|gcc_s)\.so)")));
     }
   }
 }

@@ -13,6 +13,7 @@
 #include "tests/bench/harness.h"
 #include "tests/gpu/checks/check.h"
 #include "tests/gpu/checks/kernels.h"
+#include "tests/support/daemon.h"
 
 namespace acceld::gpu {
 namespace {
@@ -180,6 +181,26 @@ std::string OddPitches() {
   return found;
 }
 
+std::string MapInClient() {
+  const testing::Daemon daemon({.real_gpus = true});
+  const Client client = daemon.Connect();
+  const Buffer buffer = client.allocate("cuda:0", kBytes + 1);
+  const Bytes first = Pattern(buffer.size(), 5);
+  const Bytes second = Pattern(buffer.size(), 6);
+  buffer.write(first);
+  Mapping mapping = buffer.map();
+  const Direct cuda(client.devices().at(0).uuid);
+  Expect(cuda.Read(mapping.data(), buffer.size()) == first, "the mapping shows other bytes");
+  cuda.Write(mapping.data(), second);
+  Expect(buffer.read() == second, "the daemon sees other bytes");
+
+  mapping.close();
+  buffer.publish("check");
+  mapping = client.open_name("check").map();
+  Expect(cuda.Read(mapping.data(), buffer.size()) == second, "the read-only mapping differs");
+  return "writable, and read-only once published";
+}
+
 }  // namespace
 
 std::vector<Check> MemoryChecks() {
@@ -191,6 +212,7 @@ std::vector<Check> MemoryChecks() {
       {"F3a", "a sealed memfd can be registered", false, RegisterSealedMemfd},
       {"F3b", "a stream's write reaches another process", false, WriteValueAcrossProcesses},
       {"F6a", "odd pitches are copied or cleanly refused", false, OddPitches},
+      {"M1", "a client can map the daemon's buffer", false, MapInClient},
   };
 }
 
