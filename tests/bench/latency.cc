@@ -46,10 +46,14 @@ class Modes {
     for (size_t i = 0; i < trials.size(); ++i) {
       probed.emplace_back([&, i] {
         readings_[i].push_back({probe(), trials[i](), probe()});
-        return readings_[i].back().after;
+        return readings_[i].back().figure;
       });
     }
-    boundary_ = Quantile(Interleave(kRounds, probed).back(), 0.9) / 2;
+    // A mode can last for seconds.
+    const Deadline deadline = DeadlineAfter(kLongestSearch);
+    do {
+      Interleave(kRounds, probed);
+    } while (Clock::now() < deadline && !(Seen(false) && Seen(true)));
   }
 
   // Compares the first trial with another. The target is for the usual mode.
@@ -61,34 +65,41 @@ class Modes {
   }
 
  private:
+  // A line's round trip is some 70 ns through a shared cache, and some 300 ns otherwise.
+  static constexpr double kFastNanoseconds = 150;
+  static constexpr size_t kEnoughReadings = 20;
+  static constexpr std::chrono::seconds kLongestSearch{5};
+
   struct Reading {
     double before;
     double figure;
     double after;
   };
 
-  void Add(Report& report, const Case& what, size_t peer, bool fast) const {
-    constexpr size_t kEnough = 5;
-    const auto figures = [&](size_t trial) {
-      Samples samples;
-      for (const Reading& reading : readings_[trial]) {
-        if ((reading.before < boundary_) == fast && (reading.after < boundary_) == fast) {
-          samples.push_back(reading.figure);
-        }
+  Samples Figures(size_t trial, bool fast) const {
+    Samples figures;
+    for (const auto& [before, figure, after] : readings_[trial]) {
+      if ((before < kFastNanoseconds) == fast && (after < kFastNanoseconds) == fast) {
+        figures.push_back(figure);
       }
-      return samples;
-    };
-    const Samples ours = figures(0);
-    const Samples theirs = figures(peer);
-    if (std::min(ours.size(), theirs.size()) >= kEnough) {
-      report.Add(what, Median(ours), Median(theirs));
-    } else if (!fast) {
-      report.NotMeasured(what, "the latency between the cores never held still");
     }
+    return figures;
+  }
+
+  bool Seen(bool fast) const {
+    for (size_t trial = 0; trial < readings_.size(); ++trial) {
+      if (Figures(trial, fast).size() < kEnoughReadings) return false;
+    }
+    return true;
+  }
+
+  void Add(Report& report, const Case& what, size_t peer, bool fast) const {
+    if (Seen(fast)) return report.Add(what, Median(Figures(0, fast)), Median(Figures(peer, fast)));
+    report.NotMeasured(
+        what, fast ? "the cores were never in the fast mode" : "the cores stayed in the fast mode");
   }
 
   std::vector<std::vector<Reading>> readings_;
-  double boundary_ = 0;
 };
 
 // A producer and a consumer on a BareRing. The producer waits for every `burst`-th command.
