@@ -2,7 +2,9 @@ find_package(gRPC CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(accelctl
-  destination.cc get.cc main.cc progress.cc put.cc queries.cc report.cc rpc.cc source.cc table.cc)
+  destination.cc get.cc main.cc progress.cc put.cc queries.cc report.cc rpc.cc source.cc
+  spool.cc table.cc)
 target_link_libraries(accelctl PRIVATE
   acceld_client acceld_messages acceld_shared
-  absl::cleanup absl::strings CLI11::CLI11 gRPC::grpc++ nlohmann_json::nlohmann_json)
+  absl::cleanup absl::strings CLI11::CLI11 gRPC::grpc++
+  nlohmann_json::nlohmann_json)

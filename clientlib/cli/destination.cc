@@ -29,15 +29,6 @@ fs::path Followed(fs::path path) {
 
 }  // namespace
 
-Status WriteAll(int fd, std::span<const std::byte> data, std::string_view what) {
-  while (!data.empty()) {
-    const ssize_t size = TEMP_FAILURE_RETRY(write(fd, data.data(), data.size()));
-    if (size < 0) return posix::ErrnoStatus(what);
-    data = data.subspan(size);
-  }
-  return {};
-}
-
 Destination::Destination(std::string path)
     : path_(std::move(path)),
       what_(Cat("cannot write ", path_ == "-" ? "standard output" : Quote(path_))) {}
@@ -75,6 +66,15 @@ Status Destination::OpenDraft(const struct stat* replaced) {
   const bool same_group =
       fchown(fd, replaced->st_uid, replaced->st_gid) == 0 || fchown(fd, -1, replaced->st_gid) == 0;
   fchmod(fd, replaced->st_mode & (same_group ? 0777 : 0707));  // Not every file system has modes.
+  return {};
+}
+
+Status Destination::Write(std::span<const std::byte> data) const {
+  while (!data.empty()) {
+    const ssize_t size = TEMP_FAILURE_RETRY(write(file_.get(), data.data(), data.size()));
+    if (size < 0) return posix::ErrnoStatus(what_);
+    data = data.subspan(size);
+  }
   return {};
 }
 

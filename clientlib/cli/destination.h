@@ -7,14 +7,10 @@
 #include <filesystem>
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "proto/posix/fd.h"
 
 namespace acceld::cli {
-
-// A failure reads "`what`: cause".
-Status WriteAll(int fd, std::span<const std::byte> data, std::string_view what);
 
 class Destination {
  public:
@@ -24,7 +20,7 @@ class Destination {
   ~Destination();
 
   Status Open();
-  Status Write(std::span<const std::byte> data) const { return WriteAll(file_.get(), data, what_); }
+  Status Write(std::span<const std::byte> data) const;
   Status Commit();
 
   bool is_standard_output() const { return standard_output_; }

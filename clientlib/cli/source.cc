@@ -1,13 +1,8 @@
 #include "clientlib/cli/source.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include <vector>
-
-#include "clientlib/cli/destination.h"
-#include "clientlib/cli/progress.h"
 #include "proto/base/sizes.h"
 
 namespace acceld::cli {
@@ -15,7 +10,6 @@ namespace {
 
 // Files in /proc and /sys claim a size of nothing or of a page, whatever they hold.
 constexpr off_t kSmallestTrustedSize = 128 * kKiB;
-constexpr int kSpoolStepBytes = kMiB;
 
 }  // namespace
 
@@ -29,33 +23,16 @@ Result<Source> Source::Open(const std::string& path, uint64_t most_bytes) {
   source.start_ = lseek(source.file_.get(), 0, SEEK_CUR);
   if (!S_ISREG(source.status_.st_mode) ||
       source.status_.st_size - source.start_ < kSmallestTrustedSize) {
-    TRY(source.Spool(most_bytes));
+    source.spool_ = TRY(Spool::Fill(source.file_.get(), most_bytes, source.what_));
   }
   return source;
 }
 
-Status Source::Spool(uint64_t most_bytes) {
-  posix::Fd spool = TRY(posix::Fd::From(memfd_create("accelctl", MFD_CLOEXEC), what_));
-  fcntl(file_.get(), F_SETPIPE_SZ, kSpoolStepBytes);  // Fewer turns, if it is a pipe.
-  std::vector<std::byte> step(kSpoolStepBytes);
-  Progress progress(std::nullopt);
-  uint64_t total = 0;
-  while (const ssize_t size = TEMP_FAILURE_RETRY(read(file_.get(), step.data(), step.size()))) {
-    if (size < 0) return posix::ErrnoStatus(what_);
-    total += size;
-    if (total > most_bytes) {
-      return Fail(Code::kResourceExhausted, what_, ": it is longer than the ",
-                  FormatSize(most_bytes), " that there is room for");
-    }
-    TRY(WriteAll(spool.get(), std::span(step).first(size), what_));
-    progress.Advance(size);
-  }
-  file_ = std::move(spool);
-  start_ = 0;
-  return fstat(file_.get(), &status_) == 0 ? Status() : posix::ErrnoStatus(what_);
-}
-
 Status Source::Read(uint64_t offset, std::span<std::byte> data) const {
+  if (spool_) {
+    spool_->Read(offset, data);
+    return {};
+  }
   for (off_t at = start_ + static_cast<off_t>(offset); !data.empty();) {
     const ssize_t size = TEMP_FAILURE_RETRY(pread(file_.get(), data.data(), data.size(), at));
     if (size < 0) return posix::ErrnoStatus(what_);
@@ -67,6 +44,7 @@ Status Source::Read(uint64_t offset, std::span<std::byte> data) const {
 }
 
 Status Source::CheckUnchanged() const {
+  if (spool_) return {};
   struct stat now {};
   if (fstat(file_.get(), &now) != 0) return posix::ErrnoStatus(what_);
   const bool same = now.st_size == status_.st_size &&

@@ -3,9 +3,11 @@
 
 #include <sys/stat.h>
 
+#include <optional>
 #include <span>
 #include <string>
 
+#include "clientlib/cli/spool.h"
 #include "proto/posix/fd.h"
 
 namespace acceld::cli {
@@ -16,7 +18,7 @@ class Source {
   // memory to its end, which must come within `most_bytes`.
   static Result<Source> Open(const std::string& path, uint64_t most_bytes);
 
-  uint64_t size() const { return status_.st_size - start_; }
+  uint64_t size() const { return spool_ ? spool_->size() : status_.st_size - start_; }
 
   // Fills `data`, or fails.
   Status Read(uint64_t offset, std::span<std::byte> data) const;
@@ -25,13 +27,13 @@ class Source {
   Status CheckUnchanged() const;
 
  private:
-  Status Spool(uint64_t most_bytes);
   Status Changed() const;
 
   std::string what_;
   posix::Fd file_;
   struct stat status_ {};
   off_t start_ = 0;
+  std::optional<Spool> spool_;
 };
 
 }  // namespace acceld::cli
