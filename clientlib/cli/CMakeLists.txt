@@ -6,5 +6,4 @@ add_executable(accelctl
   spool.cc table.cc)
 target_link_libraries(accelctl PRIVATE
   acceld_client acceld_messages acceld_shared
-  absl::cleanup absl::strings CLI11::CLI11 gRPC::grpc++
-  nlohmann_json::nlohmann_json)
+  absl::cleanup absl::strings CLI11::CLI11 gRPC::grpc++ nlohmann_json::nlohmann_json)

@@ -1,4 +1,5 @@
 // acceld-gateway: gRPC and /metrics, in a process that the broker starts (gateway.proto).
+#include <malloc.h>
 #include <unistd.h>
 
 #include <CLI/App.hpp>
@@ -49,6 +50,9 @@ int main(int argc, char** argv) {
   const acceld::gateway::BrokerLink broker(acceld::BecomeChild("acceld-gateway"));
   // A terminal or systemd signals the whole group, and the broker decides what ends when.
   for (const int number : {SIGINT, SIGTERM, SIGPIPE}) std::signal(number, SIG_IGN);
+  // Otherwise malloc gives a stream's messages back to the kernel, and faults the next ones in.
+  mallopt(M_MMAP_THRESHOLD, 2 * acceld::limits::kGrpcMessageBytes);
+  mallopt(M_TRIM_THRESHOLD, 8 * acceld::limits::kGrpcMessageBytes);
 
   std::string metrics_address;
   bool metrics_optional = false;

@@ -3,6 +3,7 @@
 import contextlib
 import resource
 import socket
+import threading
 import unittest
 
 import grpc
@@ -12,7 +13,7 @@ from acceld.v1.service_pb2 import Point, View
 from acceld.v1.service_pb2_grpc import AcceldStub
 from support import ADMIN, MIB, PATIENCE, PUBLIC, Client, TestCase, eventually, gateway_has
 
-CALLS, CLIENTS, CONNECTIONS, HANDLES = 512, 256, 512, 8192
+CALLS, CLIENTS, CONNECTIONS, HANDLES, REFLECTION_CALLS = 512, 256, 512, 8192, 16
 
 
 class BadInput(TestCase):
@@ -59,6 +60,25 @@ class Limits(TestCase):
         for call in calls:
             call.cancel()
         eventually(lambda: gateway_has("task") <= threads + 20)
+        self.client.timeline()
+
+    def test_reflection_calls_are_limited(self):
+        finish = threading.Event()
+        self.addCleanup(finish.set)
+
+        def list_services_and_stay():
+            yield b"\x3a\x00"
+            finish.wait()
+
+        reflect = self.channel.stream_stream(
+            "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
+        )
+        streams = []
+        with self.fails("RESOURCE_EXHAUSTED"):
+            while len(streams) <= REFLECTION_CALLS:
+                streams.append(reflect(list_services_and_stay(), timeout=PATIENCE))
+                self.assertIn(b"acceld.v1.Acceld", next(streams[-1]))
+        self.assertEqual(len(streams), REFLECTION_CALLS + 1)
         self.client.timeline()
 
     def test_clients_are_limited(self):
