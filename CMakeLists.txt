@@ -23,6 +23,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sec
                     -fdata-sections $<$<BOOL:${ACCELD_WERROR}>:-Werror>)
 # g++ 12 sees overlaps in std::string's own code that are not there (GCC bug 105329).
 add_compile_options(-Wno-restrict -Wno-unknown-warning-option)
+# It would merge a struct's fields into wide loads, which stall on the narrow stores just before.
+add_compile_options(-fno-tree-slp-vectorize)
 add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 if(ACCELD_SANITIZE)
   add_compile_options(-fsanitize=${ACCELD_SANITIZE} -fno-sanitize-recover=all

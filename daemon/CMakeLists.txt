@@ -18,8 +18,8 @@ add_executable(acceld main.cc run.cc)
 target_link_libraries(acceld PRIVATE acceld_broker CLI11::CLI11 PkgConfig::systemd)
 
 add_library(acceld_worker STATIC
-  worker/bindings.cc worker/command.cc worker/control.cc worker/devices.cc worker/executor.cc
-  worker/import.cc worker/pipeline.cc worker/plan.cc worker/scheduler.cc worker/session.cc
+  worker/bindings.cc worker/control.cc worker/devices.cc worker/executor.cc
+  worker/import.cc worker/pipeline.cc worker/placement.cc worker/plan.cc worker/scheduler.cc worker/session.cc
   worker/transfer.cc)
 target_link_libraries(acceld_worker PUBLIC acceld_daemon_common acceld_backends)
 

@@ -42,12 +42,14 @@ Result<posix::Fd> CatchStopSignals() {
   return posix::Fd::From(signalfd(-1, &stop, SFD_CLOEXEC), "cannot catch signals");
 }
 
-void LogDevices(const v1::DeviceList& list) {
+void LogDevices(const v1::DeviceList& list, const health::Inventory& inventory) {
   for (const v1::Device& device : list.devices()) {
     Log(Level::kInfo, device.id(), ": ", device.name(), ", ", FormatSize(device.total_bytes()));
   }
-  for (const v1::AbsentVendor& absent : list.absent_vendors()) {
-    Log(Level::kInfo, "no ", absent.vendor(), " devices: ", absent.reason());
+  for (const health::Evidence& vendor : inventory.evidence()) {
+    if (vendor.status.ok()) continue;
+    Log(vendor.absent() ? Level::kInfo : Level::kWarning, "no ", vendor.vendor,
+        " devices: ", vendor.status.message());
   }
 }
 
@@ -72,7 +74,7 @@ class Daemon {
 
     broker_.emplace(loop_, offload_, children_, *inventory_, TRY(Program::Find("acceld-worker")),
                     settings_);
-    LogDevices(broker_->devices().Describe());
+    LogDevices(broker_->devices().Describe(), *inventory_);
     connections_.emplace(loop_, offload_, *broker_, descriptors);
     if (settings_.gateway) {
       gateway_.emplace(loop_, children_, *connections_, TRY(Program::Find("acceld-gateway")),

@@ -13,6 +13,9 @@
 
 namespace acceld::backend::host {
 
+// Committing or freeing this much takes less time than handing the job to another thread.
+inline constexpr uint64_t kQuickBytes = 64 * kKiB;
+
 inline uint64_t FrozenFlagOffset(uint64_t size) { return RoundUp(size, posix::PageBytes()); }
 inline uint64_t FileBytes(uint64_t size) { return FrozenFlagOffset(size) + 1; }
 

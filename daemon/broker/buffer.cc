@@ -23,6 +23,7 @@ Status Seal(int fd, uint64_t size) {
 }  // namespace
 
 Buffer::~Buffer() {
+  if (device().is_host() && size() <= backend::host::kQuickBytes) return;
   offload_.Run([fd = std::move(parts_.fd)] {},
                [memory = std::move(parts_.memory), descriptor = std::move(parts_.descriptor),
                 freed = std::move(freed_)]() mutable {

@@ -53,11 +53,11 @@ class Buffer final : public Object {
 
  private:
   Offload& offload_;
+  Latch freed_;  // Destroyed after the parts.
   Parts parts_;
   bool frozen_ = false;
   bool sealed_ = false;
   std::set<std::weak_ptr<Worker>, std::owner_less<>> importers_;
-  Latch freed_;
 };
 
 }  // namespace acceld::broker

@@ -2,14 +2,18 @@
 
 namespace acceld::worker {
 
-Result<const BindingPtr*> Bindings::Ask(Handle handle) {
+Status Bindings::Prepare(Handle handle) {
+  if (const auto found = table_.find(handle); found != table_.end()) {
+    const Binding& binding = *found->second;
+    return binding.buffer ? binding.buffer->failure() : binding.refusal;
+  }
   // Refusals are remembered too, so made-up handles could grow the table for ever.
   if (table_.size() >= 2 * limits::kHandlesPerClient) {
     return Fail(Code::kResourceExhausted, "the client has named too many handles");
   }
   table_[handle] = std::make_shared<Binding>();
   ask_(handle);
-  return nullptr;
+  return {};
 }
 
 Binding* Bindings::Unanswered(Handle handle) {

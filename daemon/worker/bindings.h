@@ -38,17 +38,18 @@ class Bindings {
  public:
   explicit Bindings(absl::AnyInvocable<void(Handle)> ask) : ask_(std::move(ask)) {}
 
-  // The binding once it is ready for use, or null until then. The pointer lasts until the table
-  // changes, which Find itself does only when it returns null.
-  Result<const BindingPtr*> Find(Handle handle) {
+  // Null unless the binding is ready for use. The pointer lasts until the table changes.
+  const BindingPtr* FindReady(Handle handle) const {
     const auto found = table_.find(handle);
     if (found == table_.end()) [[unlikely]]
-      return Ask(handle);
+      return nullptr;
     const Binding& binding = *found->second;
-    if (!binding.refusal.ok()) return binding.refusal;
-    const bool ready = binding.buffer ? TRY(binding.buffer->state()) : binding.timeline.has_value();
+    const bool ready = binding.buffer ? binding.buffer->mapped() : binding.timeline.has_value();
     return ready ? &found->second : nullptr;
   }
+
+  // Asks the broker, unless that has been done. Fails if the binding will never be ready.
+  Status Prepare(Handle handle);
 
   // The binding that the broker's answer is for, unless it has been released since.
   Binding* Unanswered(Handle handle);
@@ -61,8 +62,6 @@ class Bindings {
   void Forget(Handle handle) { table_.erase(handle); }
 
  private:
-  Result<const BindingPtr*> Ask(Handle handle);
-
   absl::AnyInvocable<void(Handle)> ask_;
   absl::flat_hash_map<Handle, BindingPtr> table_;
 };

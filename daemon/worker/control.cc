@@ -1,5 +1,6 @@
 #include "daemon/worker/control.h"
 
+#include "backends/host/layout.h"
 #include "daemon/common/errors.h"
 #include "proto/shm/waiter.h"
 
@@ -50,12 +51,18 @@ void Control::Dispatch(posix::Frame frame) {
 }
 
 void Control::Allocate(uint64_t call, const v1::ToWorker::Allocate& request) {
-  context_.OnDevice(
-      DeviceIndex{request.device()},
-      [size = request.size()](backend::Device& device) { return device.Allocate(size); },
-      [this, call](Result<posix::Fd> fd) {
-        Answer(call, fd.status(), fd.ok() ? Attachments{Share(*std::move(fd))} : Attachments{});
-      });
+  const DeviceIndex index{request.device()};
+  const auto allocate = [size = request.size()](backend::Device& device) {
+    return device.Allocate(size);
+  };
+  const auto answer = [this, call](Result<posix::Fd> fd) {
+    Answer(call, fd.status(), fd.ok() ? Attachments{Share(*std::move(fd))} : Attachments{});
+  };
+  if (!context_.devices.is_host(index) || request.size() > backend::host::kQuickBytes) {
+    return context_.OnDevice(index, allocate, answer);
+  }
+  const Result<backend::Device*> host = context_.devices.Open(index);
+  answer(host.ok() ? allocate(**host) : host.status());
 }
 
 void Control::OpenQueue(ClientId client, const v1::ToWorker::OpenQueue& request,

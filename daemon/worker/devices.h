@@ -20,7 +20,7 @@ class Devices {
  public:
   explicit Devices(const v1::ToWorker_Configure& configuration);
 
-  // May block for seconds, so it is called off the ring thread. A failure is tried again next time.
+  // An accelerator may take seconds, so it is opened off the ring thread. A failure is not kept.
   Result<backend::Device*> Open(DeviceIndex index);
 
   bool is_host(DeviceIndex index) const { return entries_[Raw(index)].is_host; }

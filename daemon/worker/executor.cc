@@ -33,13 +33,12 @@ Executor::Executor(Context& context, Owner& owner, RingParts ring, Lane lane)
       pipeline_(context, *this, ring_, std::move(lane)),
       workplace_{context, pipeline_, pipeline_.device(), nullptr} {}
 
-uint64_t Executor::TakeTurn() {
+uint64_t Executor::TakeTurn() { return idle_ && !ring_.HasNext() ? 0 : Work(); }
+
+uint64_t Executor::Work() {
   uint64_t cost = 0;
-  while (owner_ != nullptr && !failure_ && cost < kTurnCost && !pipeline_.full()) {
-    const Result<uint64_t> spent = transfer_ ? Continue() : RunNext();
-    if (!spent.ok()) FailCommand(spent.status());
-    if (!spent.ok() || *spent == 0) break;
-    cost += *spent;
+  if (owner_ != nullptr && !failure_) {
+    if (const Status status = Feed(cost); !status.ok()) FailCommand(status);
   }
   if (transfer_) transfer_->Suspend();
   cost += pipeline_.Advance();
@@ -49,19 +48,39 @@ uint64_t Executor::TakeTurn() {
     // Out of the map first: the latch may close this very queue.
     const auto passed = fences_.extract(fences_.begin());
   }
+  idle_ = !transfer_ && pipeline_.drained() && (!failure_ || failure_published_);
   return cost;
 }
 
-// Returns 0 if the next command is not there, or cannot begin yet.
-Result<uint64_t> Executor::RunNext() {
-  const std::optional<shm::WireCommand> wire = ring_.Peek();
-  if (!wire) return uint64_t{0};
-  const std::optional<Command> command = TRY(Command::Check(*wire, owner_->bindings()));
-  return command ? Begin(*command) : uint64_t{0};
+// Runs commands until the turn is over, or the next is not there or cannot go on yet. Flattened,
+// since a small command costs less than passing it from one function to the next would.
+[[gnu::flatten]] Status Executor::Feed(uint64_t& cost) {
+  Bindings& bindings = owner_->bindings();
+  const auto begin = [this](const Command& command) -> Result<uint64_t> {
+    if (!pipeline_.drained() || !TransferAtOnce(command, context_.counters)) return Begin(command);
+    Take(command.op());
+    return kCommandCost + command.whole().shape.block;
+  };
+  for (uint64_t spent = 1; spent > 0 && cost < kTurnCost && !pipeline_.full(); cost += spent) {
+    if (transfer_) {
+      spent = TRY(Continue());
+    } else if (ring_.HasNext()) {
+      spent = TRY(Command::Check(ring_.Peek(), bindings, begin));
+    } else {
+      break;
+    }
+  }
+  return {};
 }
 
-Result<uint64_t> Executor::Begin(const Command& command) {
-  if (command.op() == Op::kCopy || command.op() == Op::kFill) {
+void Executor::Take(Op op) {
+  blocked_on_.reset();
+  ring_.Take(op);
+  pipeline_.Reached(ring_.taken());
+}
+
+[[gnu::noinline]] Result<uint64_t> Executor::Begin(const Command& command) {
+  if (command.is_transfer()) {
     blocked_on_.reset();
     transfer_.emplace(command);
     transfer_op_ = command.op();
@@ -76,14 +95,12 @@ Result<uint64_t> Executor::Begin(const Command& command) {
       return uint64_t{0};
     }
   }
-  blocked_on_.reset();
-  ring_.Take(command.op());
-  pipeline_.Reached(ring_.taken());
+  Take(command.op());
   if (command.op() == Op::kSignal) pipeline_.Signal(command.target(), command.value());
   return kCommandCost;
 }
 
-Result<uint64_t> Executor::Continue() {
+[[gnu::noinline]] Result<uint64_t> Executor::Continue() {
   uint64_t bytes = 0;
   if (!transfer_->done()) {
     bytes = TRY(transfer_->Issue(workplace_));
@@ -91,8 +108,7 @@ Result<uint64_t> Executor::Continue() {
   }
   if (transfer_->done()) {
     transfer_.reset();
-    ring_.Take(transfer_op_);
-    pipeline_.Reached(ring_.taken());
+    Take(transfer_op_);
   }
   const bool by_cpu = context_.devices.is_host(pipeline_.device());
   return kCommandCost + (by_cpu ? std::min(bytes, kGreatestPieceCost) : 0);
@@ -101,15 +117,17 @@ Result<uint64_t> Executor::Continue() {
 uint64_t Executor::Skip() {
   uint64_t cost = 0;
   if (!std::exchange(failure_published_, true)) ring_.SetFailure(*failure_, failure_detail_);
-  for (; cost < kTurnCost; cost += kCommandCost) {
-    const std::optional<shm::WireCommand> wire = ring_.Peek();
-    if (!wire) break;
-    if (wire->op == Op::kSignal) {
-      const Result<std::optional<Command>> signal = Command::Check(*wire, owner_->bindings());
-      if (signal.ok() && !*signal) break;
-      if (signal.ok()) (*signal)->target()->timeline->FailShortOf((*signal)->value(), *failure_);
+  const auto fail = [this](const Command& signal) {
+    signal.target()->timeline->FailShortOf(signal.value(), *failure_);
+    return kCommandCost;
+  };
+  for (; cost < kTurnCost && ring_.HasNext(); cost += kCommandCost) {
+    const shm::WireCommand wire = ring_.Peek();
+    if (wire.op == Op::kSignal) {
+      const Result<uint64_t> spent = Command::Check(wire, owner_->bindings(), fail);
+      if (spent.ok() && *spent == 0) break;
     }
-    ring_.Take(wire->op);
+    ring_.Take(wire.op);
   }
   ring_.End(ring_.taken(), true);
   return cost;
@@ -151,6 +169,7 @@ void Executor::FailCommand(const Status& status) {
 
 void Executor::Fail(shm::Failure failure, std::string detail) {
   if (failure_) return;
+  idle_ = false;
   failure_ = failure;
   failure_detail_ = std::move(detail);
   transfer_.reset();

@@ -53,7 +53,9 @@ class Executor final : public Runnable {
   void Close(Latch latch);
 
  private:
-  Result<uint64_t> RunNext();
+  uint64_t Work();
+  Status Feed(uint64_t& cost);
+  void Take(shm::Op op);
   Result<uint64_t> Begin(const Command& command);
   Result<uint64_t> Continue();
   uint64_t Skip();
@@ -65,6 +67,7 @@ class Executor final : public Runnable {
   Undo doorbell_watch_;
   Pipeline pipeline_;
   Workplace workplace_;
+  bool idle_ = true;  // Only a command in the ring can give it work.
 
   // The command after the last one taken, if it has begun: a transfer, or a wait.
   std::optional<Transfer> transfer_;

@@ -12,7 +12,7 @@ namespace acceld::worker {
 
 class Import : public std::enable_shared_from_this<Import> {
  public:
-  // Both return at once; state() tells when the memory is there.
+  // Both return at once; mapped() tells when the memory is there.
   static std::shared_ptr<Import> Open(Context& context, DeviceIndex device, posix::Fd fd,
                                       uint64_t size, bool frozen);
   static std::shared_ptr<Import> Scratch(Context& context, uint64_t size);
@@ -21,18 +21,16 @@ class Import : public std::enable_shared_from_this<Import> {
   // Unmaps off the ring thread.
   ~Import();
 
-  // Whether the memory is mapped yet, or why it never will be.
-  Result<bool> state() const {
-    if (!failure_.ok()) return failure_;
-    return memory_ != nullptr;
-  }
+  bool mapped() const { return memory_ != nullptr; }
+  // Why it never will be, if so.
+  const Status& failure() const { return failure_; }
 
   DeviceIndex device() const { return device_; }
   bool on_host() const { return on_host_; }
   uint64_t size() const { return size_; }
   bool frozen() const { return frozen_; }
 
-  // For its own device, or any host device if it is on one. Needs state() to be true.
+  // For its own device, or any host device if it is on one. Needs mapped().
   backend::Address address() const { return memory_->address(); }
 
   // Its address for any device: none yet while that is being arranged, or why there is none.

@@ -64,7 +64,11 @@ class Pipeline {
   void Signal(const BindingPtr& timeline, uint64_t value);
 
   // Starts the work so far, and retires what has completed. Returns what that cost, as a turn does.
-  uint64_t Advance() { return open_.last == closed_ && drained() ? 0 : Flush(); }
+  uint64_t Advance() {
+    if (!drained()) return Flush();
+    ring_.End(closed_ = open_.last, false);
+    return 0;
+  }
 
   // Enough is in flight to keep the device busy, and more would make other queues wait.
   bool full() const { return bytes_in_flight_ >= 2 * lane_->piece_bytes || batches_.size() >= 256; }

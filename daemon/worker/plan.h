@@ -35,6 +35,8 @@ class Plan {
   // Whether a piece's two sides may overlap, so that it must pass through scratch memory.
   bool needs_scratch() const { return needs_scratch_; }
 
+  bool contiguous() const { return whole_.shape.count == 1; }
+
   // The next piece, of at most `most` bytes. Needs !done().
   Piece Next(uint64_t most);
 

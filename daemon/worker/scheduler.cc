@@ -12,6 +12,8 @@ constexpr Duration kSweepEvery = std::chrono::microseconds(500);
 // Reading the clock costs as much as a small command, so it waits for this much work.
 constexpr uint64_t kCostBetweenClocks = 16384;
 constexpr uint64_t kIdleRoundCost = 512;
+// This many yields in a row to another thread are a conversation with a client on the same CPU.
+constexpr uint32_t kCrowdedYields = 4;
 
 }  // namespace
 
@@ -36,7 +38,11 @@ void Scheduler::WakeStalled() {
 void Scheduler::Run() {
   while (true) {
     if (Round()) continue;
-    if (!awake_.empty() && spinner_.Spin([this] { return Round(); })) continue;
+    if (!awake_.empty() && spinner_.Spin([this] { return Round(); })) {
+      if (spinner_.crowded_yields() >= kCrowdedYields && placement_.MoveToIdleCpu())
+        spinner_.StartOver();
+      continue;
+    }
     for (const std::shared_ptr<Runnable>& runnable : awake_) runnable->worked_ = false;
     PutIdleToSleep();
     if (!awake_.empty()) continue;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "daemon/common/event_loop.h"
+#include "daemon/worker/placement.h"
 #include "proto/shm/spinner.h"
 
 namespace acceld::worker {
@@ -47,6 +48,7 @@ class Scheduler {
 
   EventLoop& loop_;
   shm::Spinner spinner_;
+  Placement placement_;
   std::vector<std::shared_ptr<Runnable>> awake_;
   std::vector<std::weak_ptr<Runnable>> stalled_;
   uint64_t cost_since_clock_ = 0;

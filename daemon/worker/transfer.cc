@@ -3,8 +3,8 @@
 namespace acceld::worker {
 namespace {
 
-// Between host buffers, a piece that stays in the core's cache on its way through scratch memory.
-constexpr uint64_t kHostScratchBytes = 128 * kKiB;
+// Of a move within a host buffer: short enough to stay in the core's cache, and to hold up nobody.
+constexpr uint64_t kHostPieceBytes = 128 * kKiB;
 
 }  // namespace
 
@@ -13,7 +13,8 @@ Result<uint64_t> Transfer::Issue(Workplace& at) {
     const Result<std::optional<Route>> route = FindRoute(at);
     if (route.ok()) return *route ? IssueDirect(at, **route) : uint64_t{0};
   }
-  return IssueThroughScratch(at);
+  const bool on_host = dst().on_host() && src().on_host();
+  return on_host && plan_.contiguous() ? MoveOnHost(at) : IssueThroughScratch(at);
 }
 
 void Transfer::Suspend() {
@@ -49,10 +50,21 @@ Result<uint64_t> Transfer::IssueDirect(Workplace& at, const Route& route) {
   return bytes;
 }
 
+// The CPU needs no scratch memory to move a range onto itself.
+uint64_t Transfer::MoveOnHost(Workplace& at) {
+  if (!at.pipeline.drained()) return 0;
+  const Piece piece = plan_.Next(kHostPieceBytes);
+  auto* base = reinterpret_cast<std::byte*>(dst().address());
+  std::memmove(base + piece.dst_offset, base + piece.src_offset, piece.shape.block);
+  at.context.counters[Raw(dst().device())].copied_bytes.Add(piece.shape.block);
+  return piece.shape.block;
+}
+
 // The source's device packs a piece into scratch memory, and then the destination's unpacks it.
 Result<uint64_t> Transfer::IssueThroughScratch(Workplace& at) {
   if (!at.scratch) at.scratch = Import::Scratch(at.context, limits::kScratchBytes);
-  if (!TRY(at.scratch->state())) return uint64_t{0};
+  TRY(at.scratch->failure());
+  if (!at.scratch->mapped()) return uint64_t{0};
   const Import& side = in_scratch_ ? dst() : src();
   const std::optional<backend::Address> scratch = TRY(at.scratch->AddressOn(side.device()));
   const Lane* lane = scratch ? TRY(at.pipeline.Enter(side.device())) : nullptr;
@@ -61,7 +73,7 @@ Result<uint64_t> Transfer::IssueThroughScratch(Workplace& at) {
   const bool arriving = in_scratch_.has_value();
   const bool on_host = dst().on_host() && src().on_host();
   const Piece piece =
-      arriving ? *in_scratch_ : plan_.Next(on_host ? kHostScratchBytes : limits::kScratchBytes);
+      arriving ? *in_scratch_ : plan_.Next(on_host ? kHostPieceBytes : limits::kScratchBytes);
   in_scratch_ = arriving ? std::nullopt : std::optional(piece);
 
   Shape shape = piece.shape;

@@ -1,6 +1,7 @@
 // One copy or fill on its way into a pipeline: which device does it, and in which pieces.
 #pragma once
 
+#include <cstring>
 #include <memory>
 #include <optional>
 
@@ -18,6 +19,29 @@ struct Workplace {
   // other. Made when first needed.
   std::shared_ptr<Import> scratch;
 };
+
+// Does a short, contiguous copy or fill of host memory here and now, as handing it to a stream
+// would cost more than doing it. Returns false for any other command. All earlier work must be
+// complete.
+inline bool TransferAtOnce(const Command& command, WorkerCounters& counters) {
+  constexpr uint64_t kLongest = 64 * kKiB;
+  const auto [dst_offset, src_offset, shape] = command.whole();
+  const Import* dst = command.target()->buffer.get();
+  const Import* src = command.source()->buffer.get();
+  if (dst == nullptr || !dst->on_host() || !src->on_host() || shape.count != 1 ||
+      shape.block > kLongest) {
+    return false;
+  }
+  auto* to = reinterpret_cast<void*>(dst->address() + dst_offset);
+  if (command.op() == shm::Op::kFill) {
+    std::memset(to, static_cast<uint8_t>(command.value()), shape.block);
+    counters[Raw(dst->device())].filled_bytes.Add(shape.block);
+  } else {
+    std::memmove(to, reinterpret_cast<const void*>(src->address() + src_offset), shape.block);
+    counters[Raw(dst->device())].copied_bytes.Add(shape.block);
+  }
+  return true;
+}
 
 // Between turns it keeps its own hold on its buffers.
 class Transfer {
@@ -50,6 +74,7 @@ class Transfer {
 
   Result<std::optional<Route>> FindRoute(const Workplace& at) const;
   Result<uint64_t> IssueDirect(Workplace& at, const Route& route);
+  uint64_t MoveOnHost(Workplace& at);
   Result<uint64_t> IssueThroughScratch(Workplace& at);
   uint64_t Account(Workplace& at, uint64_t bytes, bool arrived) const;
 

@@ -15,7 +15,7 @@ Status CheckSide(const Shape& shape, uint64_t stride, uint64_t room, const char*
 
 }  // namespace
 
-Status CheckCopy(const Shape& shape, Reach dst, Reach src, bool same_buffer) {
+Status CheckBlocks(const Shape& shape, Reach dst, Reach src, bool same_buffer) {
   if (shape.empty()) return {};
   TRY(CheckSide(shape, shape.dst_stride, dst.room, "destination"));
   TRY(CheckSide(shape, shape.src_stride, src.room, "source"));

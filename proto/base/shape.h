@@ -45,8 +45,15 @@ struct Reach {
   uint64_t room;
 };
 
+// CheckCopy for any number of blocks.
+Status CheckBlocks(const Shape& shape, Reach dst, Reach src, bool same_buffer);
+
 // Succeeds if both sides hold the shape and its result is defined: the destination's blocks may not
 // overlap each other, and the source's may only where the source is apart from the destination.
-Status CheckCopy(const Shape& shape, Reach dst, Reach src, bool same_buffer);
+inline Status CheckCopy(const Shape& shape, Reach dst, Reach src, bool same_buffer) {
+  if (shape.count == 1 && shape.block <= dst.room && shape.block <= src.room) [[likely]]
+    return {};
+  return CheckBlocks(shape, dst, src, same_buffer);
+}
 
 }  // namespace acceld

@@ -1,5 +1,6 @@
 #include "proto/base/text.h"
 
+#include <algorithm>
 #include <clocale>
 #include <cstdio>
 #include <cwchar>
@@ -8,6 +9,10 @@
 namespace acceld {
 
 std::string Printable(std::string_view text) {
+  // Loading the locale would be a good part of what connecting costs.
+  if (std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; })) {
+    return std::string(text);
+  }
   // The locale of this thread only, and only meanwhile: the process may be somebody else's.
   static const locale_t kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t callers = uselocale(kUtf8);

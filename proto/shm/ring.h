@@ -18,7 +18,6 @@
 
 #include <array>
 #include <atomic>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -60,24 +59,33 @@ struct alignas(64) Slot {
   static constexpr uint64_t kDone = 0x80;
   static constexpr uint64_t kSkipped = 0x40;
   static constexpr uint64_t kOpBits = 0x3f;
-  using Words = std::array<uint64_t, 7>;
 
-  // Reads each word once.
+  // Reads each field once.
   WireCommand Load(uint64_t seen_head) const {
-    Words copy;
-#pragma GCC unroll 7
-    for (size_t i = 0; i < copy.size(); ++i) copy[i] = words[i].load(std::memory_order_relaxed);
-    return {static_cast<Op>(seen_head & kOpBits), std::bit_cast<Operands>(copy)};
+    constexpr auto kAny = std::memory_order_relaxed;
+    return {static_cast<Op>(seen_head & kOpBits),
+            {target.load(kAny),
+             source.load(kAny),
+             offset.load(kAny),
+             operand.load(kAny),
+             {count.load(kAny), block.load(kAny), dst_stride.load(kAny), src_stride.load(kAny)}}};
   }
 
   void Store(const Operands& operands) {
-    const auto copy = std::bit_cast<Words>(operands);
-#pragma GCC unroll 7
-    for (size_t i = 0; i < copy.size(); ++i) words[i].store(copy[i], std::memory_order_relaxed);
+    constexpr auto kAny = std::memory_order_relaxed;
+    target.store(operands.target, kAny);
+    source.store(operands.source, kAny);
+    offset.store(operands.offset, kAny);
+    operand.store(operands.operand, kAny);
+    count.store(operands.shape.count, kAny);
+    block.store(operands.shape.block, kAny);
+    dst_stride.store(operands.shape.dst_stride, kAny);
+    src_stride.store(operands.shape.src_stride, kAny);
   }
 
   std::atomic<uint64_t> head;
-  std::array<std::atomic<uint64_t>, 7> words;
+  std::atomic<Handle> target, source;
+  std::atomic<uint64_t> offset, operand, count, block, dst_stride, src_stride;
 };
 
 struct RingHeader {
@@ -141,7 +149,7 @@ class RingProducer : public RingEnd {
     const uint64_t sequence = submitted_.load(std::memory_order_relaxed) + 1;
     Slot& slot = ring_->slot(sequence);
     slot.Store(command.operands);
-    slot.head.store(sequence << 8 | static_cast<uint64_t>(command.op));  // Pairs with Peek.
+    slot.head.store(sequence << 8 | static_cast<uint64_t>(command.op));  // Pairs with HasNext.
     submitted_.store(sequence, std::memory_order_release);
     if (ring_->header.worker_gate.Trip(sequence)) worker_doorbell_.Ring();
     return sequence;
@@ -191,21 +199,20 @@ class RingConsumer : public RingEnd {
   uint64_t taken() const { return taken_; }
   uint64_t ended() const { return ended_; }
 
+  // Pairs with Push.
   bool HasNext() const { return ring_->slot(taken_ + 1).head.load() >> 8 == taken_ + 1; }
 
-  // A private copy of the next command, which the client can no longer change.
-  std::optional<WireCommand> Peek() const {
+  // A private copy of the next command, which the client can no longer change. Needs HasNext().
+  WireCommand Peek() const {
     const Slot& slot = ring_->slot(taken_ + 1);
-    const uint64_t head = slot.head.load();  // Pairs with Push.
-    if (head >> 8 != taken_ + 1) return std::nullopt;
-    return slot.Load(head);
+    return slot.Load(slot.head.load(std::memory_order_relaxed));
   }
 
   void Take(Op op) { ops_[++taken_ % kRingSlots] = op; }
 
   // Ends the commands up to `last`, which have been taken.
   void End(uint64_t last, bool skipped) {
-    if (ended_ == last) return;
+    if (ended_ >= last) return;
     const auto head = [&](uint64_t sequence) {
       return sequence << 8 | Slot::kDone | (skipped ? Slot::kSkipped : 0) |
              static_cast<uint64_t>(ops_[sequence % kRingSlots]);

@@ -22,6 +22,9 @@ inline void Relax() {
 // Spins while the other side answers from another core, yields while that lets it run on this one,
 // and gives up when either would only burn time. It learns which from the waits before. Safe across
 // threads: what it has learnt is only a hint.
+// Spins while the other side answers from another CPU, yields while that lets it run on this one,
+// and gives up when either would only burn time. It learns which from the waits before. Safe across
+// threads: what it has learnt is only a hint.
 class Spinner {
  public:
   explicit Spinner(bool enabled) : enabled_(enabled) {}
@@ -30,52 +33,89 @@ class Spinner {
   template <typename Ready>
   bool Spin(const Ready& ready) {
     if (!enabled_) return false;
-    const int spins = spins_.load(std::memory_order_relaxed);
-    for (int i = 0; i < spins; ++i) {
+    for (int left = spins_; left > 0; --left) {
       if (ready()) {
-        if (spins < kMostSpins) spins_.store(kMostSpins, std::memory_order_relaxed);
+        StartOver();
         return true;
       }
       Relax();
     }
-    return Yield(ready, spins);
+    return Yield(ready);
+  }
+
+  // How many yields in a row have found another thread that wanted this CPU.
+  uint32_t crowded_yields() const { return crowded_yields_; }
+
+  // Takes the thread to have a CPU to itself.
+  void StartOver() {
+    if (spins_ == kMostSpins) return;
+    spins_ = kMostSpins;
+    crowded_yields_ = 0;
   }
 
  private:
+  // A value that threads may read and write in any order.
+  template <typename T>
+  class Hint {
+   public:
+    explicit Hint(T value) : value_(value) {}
+    operator T() const {  // NOLINT(google-explicit-constructor)
+      return value_.load(std::memory_order_relaxed);
+    }
+    void operator=(T value) { value_.store(value, std::memory_order_relaxed); }
+
+   private:
+    std::atomic<T> value_;
+  };
+
   static constexpr int kMostSpins = 64;
+  static constexpr int kSpinsWithoutYield = 4;
   static constexpr Duration kYieldFor = std::chrono::microseconds(50);
-  // A yield that returns sooner than this found nobody else who wanted the core.
-  static constexpr Duration kLoneYield = std::chrono::nanoseconds(900);
+  // A yield that returns sooner than this found nobody else who wanted the CPU.
+  static constexpr Duration kLoneYield = std::chrono::nanoseconds(1500);
   // One that returns later than this gave a whole time slice to a thread that does not wait.
   static constexpr Duration kSlowYield = std::chrono::microseconds(500);
-  static constexpr int kAbstainTimes = 100;
+  // Slow yields are paid for from what the others have saved, each about the cost of a sleep. So a
+  // passing disturbance changes nothing, and a busy neighbour ends the yielding for a while.
+  static constexpr Duration kSavedByYield = std::chrono::microseconds(10);
+  static constexpr Duration kMostSavings = std::chrono::milliseconds(20);
+  static constexpr Duration kAbstainFor = std::chrono::milliseconds(400);
 
   template <typename Ready>
-  [[gnu::noinline]] bool Yield(const Ready& ready, int spins) {
+  [[gnu::noinline]] bool Yield(const Ready& ready) {
     const Deadline start = Clock::now();
-    if (start < yield_again_.load(std::memory_order_relaxed)) {
-      spins_.store(std::max(spins / 2, 4), std::memory_order_relaxed);
+    if (start < static_cast<Deadline>(abstain_until_)) {
+      spins_ = std::max(spins_ / 2, kSpinsWithoutYield);
       return false;
     }
     for (Deadline before = start; before - start < kYieldFor;) {
       sched_yield();
       const Deadline after = Clock::now();
-      const Duration away = after - before;
-      spins_.store(away < kLoneYield ? kMostSpins : 0, std::memory_order_relaxed);
-      if (away > kSlowYield) {
-        yield_again_.store(
-            after + std::min<Duration>(away * kAbstainTimes, std::chrono::seconds(1)),
-            std::memory_order_relaxed);
+      Learn(after, after - before);
+      if (ready()) {
+        savings_ = std::min(static_cast<Duration>(savings_) + kSavedByYield, kMostSavings);
+        return true;
       }
-      if (ready()) return true;
       before = after;
     }
     return false;
   }
 
+  void Learn(Deadline now, Duration away) {
+    if (away < kLoneYield) return StartOver();
+    spins_ = 0;
+    crowded_yields_ = crowded_yields_ + 1;
+    if (away < kSlowYield) return;
+    const Duration left = static_cast<Duration>(savings_) - away;
+    savings_ = std::max(left, Duration::zero());
+    if (left < Duration::zero()) abstain_until_ = now + kAbstainFor;
+  }
+
   const bool enabled_;
-  std::atomic<int> spins_ = kMostSpins;
-  std::atomic<Deadline> yield_again_ = Deadline();
+  Hint<int> spins_{kMostSpins};
+  Hint<uint32_t> crowded_yields_{0};
+  Hint<Duration> savings_{kMostSavings / 2};
+  Hint<Deadline> abstain_until_{Deadline()};
 };
 
 }  // namespace acceld::shm

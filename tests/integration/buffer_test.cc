@@ -64,6 +64,13 @@ TEST_F(Buffers, ClosedObjectIsAnErrorNotACrash) {
   EXPECT_TRUE(SameBytes(view.read(), Filled(8, 0)));
 }
 
+TEST_F(Buffers, KeepTheirClientOpen) {
+  Buffer buffer = daemon.Connect().allocate("host:0", kMiB);
+  EXPECT_NO_THROW(buffer.write(Filled(1, 1)));
+  buffer.close();
+  EXPECT_EQ(Used(), 0U);
+}
+
 TEST_F(Buffers, ThousandsOfThemCostTheClientNoDescriptors) {
   const size_t before = OpenDescriptors(getpid());
   std::vector<Buffer> buffers(2000);

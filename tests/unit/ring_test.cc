@@ -44,7 +44,7 @@ TEST_F(Ring, PassesEveryCommandOnceAndLosesNoWakeUp) {
     for (uint64_t n = 1; n <= kCommands; ++n) {
       SleepUntil(
           waiter, [&] { consumer.Arm(); }, [&] { return consumer.HasNext(); });
-      ASSERT_EQ(consumer.Peek()->operands.operand, n * 7);
+      ASSERT_EQ(consumer.Peek().operands.operand, n * 7);
       consumer.Take(shm::Op::kWait);
       consumer.End(n, false);
     }

@@ -2,7 +2,8 @@
 // call. Failures throw acceld::Error.
 //
 // Objects are shared handles. Copies refer to the same thing, which is closed when the last of them
-// is closed or destroyed; a view counts as a copy of its buffer. Only Client::close acts at once.
+// is closed or destroyed. An object counts as a copy of the one that made it: a view keeps its
+// buffer, and a buffer its client. Only Client::close acts at once.
 #ifndef ACCELD_ACCELD_HPP_
 #define ACCELD_ACCELD_HPP_
 
@@ -91,8 +92,12 @@ template <typename Raw, void (*Close)(Raw*)>
 class Shared {
  public:
   Shared() = default;
-  // Takes over a C object.
-  explicit Shared(Raw* raw) : raw_(raw, Close) {}
+  // Takes over a C object, and keeps `parent` for as long.
+  explicit Shared(Raw* raw, std::shared_ptr<void> parent = nullptr)
+      : raw_(raw, [parent = std::move(parent)](Raw* object) mutable {
+          Close(object);
+          parent.reset();
+        }) {}
 
   // The C object, or null once closed.
   Raw* get() const { return raw_.get(); }
@@ -102,10 +107,10 @@ class Shared {
  protected:
   // Wraps the object that `create(arguments..., &object)` makes.
   template <typename Wrapper, typename Create, typename... Arguments>
-  static Wrapper make(Create create, Arguments... arguments) {
+  Wrapper make(Create create, Arguments... arguments) const {
     decltype(std::declval<Wrapper>().get()) raw = nullptr;
     check(create(arguments..., &raw));
-    return Wrapper(raw);
+    return Wrapper(raw, raw_);
   }
 
   std::shared_ptr<Raw> raw_;
@@ -191,7 +196,8 @@ class View : protected detail::Shared<acceld_buffer, acceld_buffer_close> {
   ~View() = default;
 
  protected:
-  explicit View(acceld_buffer* raw) : Shared(raw), range_(acceld_buffer_view(raw)) {}
+  View(acceld_buffer* raw, std::shared_ptr<void> parent)
+      : Shared(raw, std::move(parent)), range_(acceld_buffer_view(raw)) {}
 
   acceld_view range_{};
 
@@ -215,7 +221,8 @@ class Buffer : public View {
   };
 
   Buffer() = default;
-  explicit Buffer(acceld_buffer* raw) : View(raw) {}
+  explicit Buffer(acceld_buffer* raw, std::shared_ptr<void> parent = nullptr)
+      : View(raw, std::move(parent)) {}
 
   using Shared::get;
   using Shared::operator bool;
@@ -418,11 +425,11 @@ class Client : public detail::Shared<acceld_client, acceld_client_close> {
     detail::check(open(get(), arguments..., std::is_same_v<T, Timeline> ? nullptr : &buffer,
                        std::is_same_v<T, Buffer> ? nullptr : &timeline));
     if constexpr (std::is_same_v<T, Buffer>) {
-      return Buffer(buffer);
+      return Buffer(buffer, raw_);
     } else if constexpr (std::is_same_v<T, Timeline>) {
-      return Timeline(timeline);
+      return Timeline(timeline, raw_);
     } else {
-      return buffer != nullptr ? Object(Buffer(buffer)) : Object(Timeline(timeline));
+      return buffer != nullptr ? Object(Buffer(buffer, raw_)) : Object(Timeline(timeline, raw_));
     }
   }
 };

@@ -67,7 +67,8 @@ const char* acceld_queue_device(const acceld_queue* queue) {
   return queue ? queue->queue->device().c_str() : "";
 }
 
-acceld_code acceld_queue_copy(acceld_queue* queue, acceld_view dst, acceld_view src) {
+[[gnu::flatten]] acceld_code acceld_queue_copy(acceld_queue* queue, acceld_view dst,
+                                               acceld_view src) {
   return Guarded(
       [&] {
         if (dst.size != src.size) {
@@ -114,7 +115,7 @@ acceld_code acceld_queue_signal(acceld_queue* queue, acceld_timeline* timeline, 
                  timeline);
 }
 
-acceld_code acceld_queue_synchronize(acceld_queue* queue, int64_t timeout_ns) {
+[[gnu::flatten]] acceld_code acceld_queue_synchronize(acceld_queue* queue, int64_t timeout_ns) {
   return Guarded(
       [&] { return queue->queue->Await(queue->queue->submitted(), Duration(timeout_ns)); }, queue);
 }
