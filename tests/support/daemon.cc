@@ -82,8 +82,9 @@ void Daemon::Start() {
 }
 
 int Daemon::Stop() {
-  process_->Signal(SIGTERM);
+  // In this order: a SIGCONT during the exit would undo LeakSanitizer's stopping of the threads.
   process_->Signal(SIGCONT);
+  process_->Signal(SIGTERM);
   const int status = process_->Wait();
   process_.reset();
   return status;
