@@ -81,8 +81,8 @@ class Stream {
   virtual Result<Progress> Poll() = 0;
 
   // Blocks, without spinning, until `mark` is reached or the stream has failed; Poll then tells
-  // which. It is called from one other thread at a time, while the calls above go on, and only
-  // after a Poll that did no work.
+  // which. It may return sooner, and must once Poll has more to do. It is called from one other
+  // thread at a time, while the calls above go on, and only after a Poll that did no work.
   virtual void Await(uint64_t mark) = 0;
 };
 

@@ -1,27 +1,34 @@
 #include "backends/batch_stream.h"
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <utility>
 
 namespace acceld::backend {
 namespace {
 
-// One Mark or Poll issues about this much, counted in copies that join a batch. A driver call of
-// its own counts as several.
-constexpr int64_t kTurnBudget = 2 * CopyBatch::kMaxCopies;
-constexpr int64_t kCallCost = 8;
+// Work is counted in copies that join a batch. A driver call of its own counts as several.
+constexpr uint64_t kCallCost = 8;
+// One Mark or Poll issues about this much.
+constexpr uint64_t kTurnCost = 2 * CopyBatch::kMaxCopies;
+// The driver holds about this much at most, since a call blocks once its queue is full.
+constexpr uint64_t kWindowCost = 2 * kTurnCost;
 
 class BatchStream final : public Stream {
  public:
   explicit BatchStream(std::unique_ptr<NativeStream> native) : native_(std::move(native)) {}
 
   ~BatchStream() override {
-    while (!steps_.empty() && failure_.ok()) failure_ = TakeTurn();
+    while (!steps_.empty()) {
+      const Result<Progress> progress = Poll();
+      if (!progress.ok()) return;
+      if (!progress->worked) Await(UINT64_MAX);
+    }
   }
 
   Status Copy(const Transfer& transfer) override {
-    steps_.push_back({Step::kCopy, transfer});
+    steps_.push_back(CopyStep(transfer));
     return {};
   }
 
@@ -32,75 +39,158 @@ class BatchStream final : public Stream {
 
   Result<uint64_t> Mark() override {
     steps_.push_back({Step::kMark, {}});
-    if (failure_.ok()) failure_ = TakeTurn();
+    if (MayIssue()) failure_ = TakeTurn();
     TRY(failure_);
     return ++marks_;
   }
 
   Result<Progress> Poll() override {
-    const bool worked = !steps_.empty();
-    if (worked && failure_.ok()) failure_ = TakeTurn();
+    if (failure_.ok()) failure_ = Retire();
+    const bool worked = MayIssue();
+    if (worked) failure_ = TakeTurn();
     TRY(failure_);
-    return Progress{TRY(native_->Reached()), worked};
+    return Progress{reached_, worked};
   }
 
-  void Await(uint64_t mark) override { native_->Await(mark); }
+  void Await(uint64_t mark) override {
+    // Read in the reverse of Retire's order, so as never to wait for work that follows `mark`.
+    const uint64_t oldest = native_reached_ + 1;
+    if (reached_ < mark) native_->Await(oldest);
+  }
 
  private:
   struct Step {
-    enum Kind : uint8_t { kCopy, kCopyByBlocks, kFill, kMark } kind;
+    enum Kind : uint8_t {
+      kStrided,  // A copy for which no way has been chosen yet.
+      kBlocks,   // A copy that goes block by block, in batches if the blocks are small.
+      kAlone,    // One block of a batch that the driver refused.
+      kFill,
+      kMark,
+    } kind;
     Transfer transfer;
     uint8_t value = 0;
   };
 
-  Status TakeTurn() {
-    for (budget_ = kTurnBudget; budget_ > 0 && !steps_.empty();) {
-      const Step step = steps_.front();
-      steps_.pop_front();
-      TRY(Issue(step));
-    }
-    return Flush();
-  }
+  // Totals since the stream began.
+  struct Position {
+    uint64_t cost = 0;
+    uint64_t marks = 0;  // The caller's.
+  };
 
-  // Does a step, or puts simpler steps in its place.
-  Status Issue(const Step& step) {
-    if (step.kind == Step::kCopy) return IssueCopy(step.transfer);
-    if (step.kind == Step::kCopyByBlocks) return IssueBlocks(step.transfer);
-    TRY(BeginCall());
-    if (step.kind == Step::kMark) return native_->Mark();
-    return native_->Fill(step.transfer.dst, step.transfer.shape.block, step.value);
-  }
-
-  Status IssueCopy(const Transfer& transfer) {
+  static Step CopyStep(const Transfer& transfer) {
     const Shape& shape = transfer.shape;
     if (shape.count == 1 || (shape.dst_stride == shape.block && shape.src_stride == shape.block)) {
-      return IssueContiguous(transfer.dst, transfer.src, shape.bytes());
+      return {Step::kBlocks, {transfer.dst, transfer.src, Shape::Contiguous(shape.bytes())}};
     }
+    return {Step::kStrided, transfer};
+  }
+
+  bool MayIssue() const {
+    return failure_.ok() && !steps_.empty() && issued_.cost < retired_cost_ + kWindowCost;
+  }
+
+  Status Retire() {
+    for (const uint64_t reached = TRY(native_->Reached()); native_reached_ < reached;) {
+      retired_cost_ = placed_.front().cost;
+      reached_ = placed_.front().marks;
+      ++native_reached_;
+      placed_.pop_front();
+    }
+    return {};
+  }
+
+  // Ends with a native mark, which tells when the turn's work has left the driver's queue.
+  Status TakeTurn() {
+    const uint64_t limit = std::min(issued_.cost + kTurnCost, retired_cost_ + kWindowCost);
+    while (issued_.cost < limit && !steps_.empty()) {
+      if (!Gather()) TRY(batch_.size() > 0 ? Flush() : Issue());
+    }
+    if (batch_.size() > 0) TRY(Flush());
+    return !placed_.empty() && placed_.back().cost == issued_.cost ? Status() : PlaceNativeMark();
+  }
+
+  Status PlaceNativeMark() {
+    issued_.cost += kCallCost;
+    placed_.push_back(issued_);
+    return native_->Mark();
+  }
+
+  // Moves the next block into the batch, if it may join.
+  bool Gather() {
+    const auto& [dst, src, shape] = steps_.front().transfer;
+    if (steps_.front().kind != Step::kBlocks || shape.block > CopyBatch::kMaxCopyBytes ||
+        !batch_.Add(dst, src, shape.block)) {
+      return false;
+    }
+    ++issued_.cost;
+    DropBlock();
+    return true;
+  }
+
+  void DropBlock() {
+    Transfer& rest = steps_.front().transfer;
+    rest.dst += rest.shape.dst_stride;
+    rest.src += rest.shape.src_stride;
+    if (--rest.shape.count == 0) steps_.pop_front();
+  }
+
+  Status Flush() {
+    issued_.cost += kCallCost;
+    if (batch_.size() == 1) {
+      TRY(native_->Copy(batch_.dsts()[0], batch_.srcs()[0], batch_.sizes()[0]));
+    } else if (!TRY(native_->CopyAll(batch_))) {
+      for (size_t i = batch_.size(); i-- > 0;) {
+        const Shape shape = Shape::Contiguous(batch_.sizes()[i]);
+        steps_.push_front({Step::kAlone, {batch_.dsts()[i], batch_.srcs()[i], shape}});
+      }
+    }
+    batch_.Clear();
+    return {};
+  }
+
+  // Makes the next step's next driver call, or puts simpler steps in its place.
+  Status Issue() {
+    const auto [kind, transfer, value] = steps_.front();
+    if (kind == Step::kBlocks || kind == Step::kAlone) {
+      DropBlock();
+      issued_.cost += kCallCost;
+      return native_->Copy(transfer.dst, transfer.src, transfer.shape.block);
+    }
+    steps_.pop_front();
+    if (kind == Step::kMark) {
+      ++issued_.marks;
+      return PlaceNativeMark();
+    }
+    issued_.cost += kCallCost;
+    if (kind == Step::kFill) return native_->Fill(transfer.dst, transfer.shape.block, value);
+    if (!TRY(IssueStrided(transfer))) steps_.push_front({Step::kBlocks, transfer});
+    return {};
+  }
+
+  // Returns false if there is no better way than block by block.
+  Result<bool> IssueStrided(const Transfer& transfer) {
+    const Shape& shape = transfer.shape;
+    if (shape.src_stride >= shape.block) return native_->CopyPitched(transfer);
     if (shape.src_stride == 0) {
       // Drivers copy from host to host on the calling thread, which rules out doubling there.
-      if (TRY(native_->IsHostMemory(transfer.dst))) return IssueBlocks(transfer);
+      if (TRY(native_->IsHostMemory(transfer.dst))) return false;
       ReplaceByDoubling(transfer);
-      return {};
+      return true;
     }
-    if (shape.src_stride < shape.block) {
-      const uint64_t phases = (shape.block - 1) / shape.src_stride + 1;
-      if (shape.count / kCallCost < phases) return IssueBlocks(transfer);
-      ReplaceByPhases(transfer, phases);
-      return {};
-    }
-    TRY(BeginCall());
-    return TRY(native_->CopyPitched(transfer)) ? Status() : IssueBlocks(transfer);
+    const uint64_t phases = (shape.block - 1) / shape.src_stride + 1;
+    if (shape.count / kCallCost < phases) return false;
+    ReplaceByPhases(transfer, phases);
+    return true;
   }
 
   // One block many times: it is copied once, and then the blocks in place are copied on.
   void ReplaceByDoubling(const Transfer& transfer) {
     const auto [count, block, stride, unused] = transfer.shape;
-    auto last = steps_.insert(
-        steps_.begin(), {Step::kCopy, {transfer.dst, transfer.src, Shape::Contiguous(block)}});
+    auto last = steps_.insert(steps_.begin(),
+                              CopyStep({transfer.dst, transfer.src, Shape::Contiguous(block)}));
     for (uint64_t done = 1; done < count; done *= 2) {
       const Shape shape{std::min(done, count - done), block, stride, stride};
-      last = steps_.insert(last + 1,
-                           {Step::kCopy, {transfer.dst + done * stride, transfer.dst, shape}});
+      last = steps_.insert(last + 1, CopyStep({transfer.dst + done * stride, transfer.dst, shape}));
     }
   }
 
@@ -111,53 +201,22 @@ class BatchStream final : public Stream {
       const Shape shape{(count - phase - 1) / phases + 1, block, dst_stride * phases,
                         src_stride * phases};
       steps_.push_front(
-          {Step::kCopy,
-           {transfer.dst + phase * dst_stride, transfer.src + phase * src_stride, shape}});
+          CopyStep({transfer.dst + phase * dst_stride, transfer.src + phase * src_stride, shape}));
     }
-  }
-
-  Status IssueBlocks(Transfer rest) {
-    for (; rest.shape.count > 0 && budget_ > 0; --rest.shape.count) {
-      TRY(IssueContiguous(rest.dst, rest.src, rest.shape.block));
-      rest.dst += rest.shape.dst_stride;
-      rest.src += rest.shape.src_stride;
-    }
-    if (rest.shape.count > 0) steps_.push_front({Step::kCopyByBlocks, rest});
-    return {};
-  }
-
-  Status IssueContiguous(Address dst, Address src, uint64_t size) {
-    if (size > CopyBatch::kMaxCopyBytes) {
-      TRY(BeginCall());
-      return native_->Copy(dst, src, size);
-    }
-    --budget_;
-    while (!batch_.Add(dst, src, size)) TRY(Flush());
-    return {};
-  }
-
-  // Comes before a driver call that must follow the batched copies.
-  Status BeginCall() {
-    budget_ -= kCallCost;
-    return Flush();
-  }
-
-  Status Flush() {
-    if (batch_.size() == 0) return {};
-    budget_ -= kCallCost;
-    Status status = batch_.size() == 1
-                        ? native_->Copy(batch_.dsts()[0], batch_.srcs()[0], batch_.sizes()[0])
-                        : native_->CopyAll(batch_);
-    batch_.Clear();
-    return status;
   }
 
   std::unique_ptr<NativeStream> native_;
   std::deque<Step> steps_;
   CopyBatch batch_;  // Empty between turns.
-  int64_t budget_ = 0;
   uint64_t marks_ = 0;
   Status failure_;
+
+  Position issued_;
+  std::deque<Position> placed_;  // Of the native marks after native_reached_.
+  uint64_t retired_cost_ = 0;
+  // Await reads these two.
+  std::atomic<uint64_t> reached_ = 0;
+  std::atomic<uint64_t> native_reached_ = 0;
 };
 
 }  // namespace

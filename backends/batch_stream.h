@@ -1,5 +1,6 @@
 // A Stream for any GPU driver. It turns every shape of copy into the few calls that drivers have,
-// batches the small ones, and issues a bounded amount at a time so that its caller never stalls.
+// batches the small ones, and bounds the work in each call and in the driver, so that its caller
+// never stalls.
 #pragma once
 
 #include <cstdint>
@@ -17,11 +18,11 @@ class NativeStream {
 
   virtual Status Copy(Address dst, Address src, uint64_t size) = 0;
 
-  // Two or more copies, in any order.
-  virtual Status CopyAll(const CopyBatch& batch) = 0;
+  // Two or more copies, in any order. Returns false if the driver refuses them but can go on, and
+  // then all are made again singly.
+  virtual Result<bool> CopyAll(const CopyBatch& batch) = 0;
 
-  // Two or more blocks, with neither stride below a block. Returns false, having done nothing, if
-  // the driver will not take this shape.
+  // Two or more blocks, with neither stride below a block. Returns false as CopyAll does.
   virtual Result<bool> CopyPitched(const Transfer& transfer) = 0;
 
   virtual Status Fill(Address dst, uint64_t size, uint8_t value) = 0;
@@ -32,7 +33,7 @@ class NativeStream {
   virtual Status Mark() = 0;
   // The latest mark before which all work is complete, or 0.
   virtual Result<uint64_t> Reached() = 0;
-  // As Stream::Await, for a mark that has been placed.
+  // Blocks until `mark` is reached or the stream has failed. Returns at once if it is not placed.
   virtual void Await(uint64_t mark) = 0;
 };
 

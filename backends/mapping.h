@@ -9,7 +9,7 @@
 
 namespace acceld::backend {
 
-// Unmaps when destroyed.
+// When destroyed, waits for this process's work on the device, and unmaps.
 class DeviceMapping {
  public:
   virtual ~DeviceMapping() = default;

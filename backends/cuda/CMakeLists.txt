@@ -34,3 +34,8 @@ target_sources(acceld_mapping PRIVATE context.cc driver.cc errors.cc mapping.cc 
 target_link_libraries(acceld_mapping PRIVATE acceld_cuda_headers)
 target_sources(acceld_backends PRIVATE backend.cc device.cc pins.cc stream.cc)
 target_link_libraries(acceld_backends PRIVATE acceld_cuda_headers)
+
+# Compiled though not linked, so that the compiler and the linter see it in this build too.
+add_library(acceld_cuda_left_out OBJECT left_out.cc)
+target_link_libraries(acceld_cuda_left_out PRIVATE acceld_mapping)
+target_compile_definitions(acceld_cuda_left_out PRIVATE ACCELD_CUDA_LEFT_OUT="")

@@ -24,6 +24,7 @@
   X(cuDevicePrimaryCtxRelease, 11000)      \
   X(cuCtxPushCurrent, 4000)                \
   X(cuCtxPopCurrent, 4000)                 \
+  X(cuCtxSynchronize, 2000)                \
   X(cuMemGetAllocationGranularity, 10020)  \
   X(cuMemCreate, 10020)                    \
   X(cuMemRelease, 10020)                   \

@@ -9,6 +9,10 @@ class CudaMapping final : public DeviceMapping {
  public:
   CudaMapping(std::shared_ptr<const Context> context, std::unique_ptr<DeviceMemory> memory)
       : context_(std::move(context)), memory_(std::move(memory)) {}
+  CudaMapping(const CudaMapping&) = delete;
+
+  // The client's kernels may still be using the memory, and cuMemUnmap need not wait for them.
+  ~CudaMapping() override { CUDA_CALL_IN(*context_, cuCtxSynchronize).Ignore(); }
 
   void* data() const override { return reinterpret_cast<void*>(memory_->address()); }
   int ordinal() const override { return context_->gpu().ordinal; }

@@ -4,6 +4,8 @@
 #include <deque>
 #include <mutex>
 
+#include "backends/cuda/errors.h"
+
 namespace acceld::backend::cuda {
 namespace {
 
@@ -26,17 +28,13 @@ class CudaStream final : public NativeStream {
     return CUDA_CALL_IN(context_, cuMemcpyAsync, dst, src, size, stream_);
   }
 
-  Status CopyAll(const CopyBatch& batch) override {
-    if (batches_work_) {
-      const CUresult result =
-          TRY(context_.With([&]() -> Result<CUresult> { return Submit(batch); }));
-      if (result != CUDA_ERROR_NOT_SUPPORTED) return driver_.Check(result, "cuMemcpyBatchAsync");
-      batches_work_ = false;
-    }
-    for (size_t i = 0; i < batch.size(); ++i) {
-      TRY(Copy(batch.dsts()[i], batch.srcs()[i], batch.sizes()[i]));
-    }
-    return {};
+  Result<bool> CopyAll(const CopyBatch& batch) override {
+    if (!has_batches_) return false;
+    return context_.With([&] {
+      const CUresult result = Submit(batch);
+      has_batches_ = result != CUDA_ERROR_NOT_SUPPORTED;
+      return Accepted(result, "cuMemcpyBatchAsync");
+    });
   }
 
   Result<bool> CopyPitched(const Transfer& transfer) override {
@@ -50,13 +48,9 @@ class CudaStream final : public NativeStream {
     copy.dstPitch = transfer.shape.dst_stride;
     copy.WidthInBytes = transfer.shape.block;
     copy.Height = transfer.shape.count;
-    return context_.With([&]() -> Result<bool> {
-      // Within a device the driver may refuse any pitch that it did not choose itself.
-      const CUresult result = driver_.cuMemcpy2DAsync(&copy, stream_);
-      if (result == CUDA_ERROR_INVALID_VALUE) return false;
-      TRY(driver_.Check(result, "cuMemcpy2DAsync"));
-      return true;
-    });
+    // Within a device the driver may refuse any pitch that it did not choose itself.
+    return context_.With(
+        [&] { return Accepted(driver_.cuMemcpy2DAsync(&copy, stream_), "cuMemcpy2DAsync"); });
   }
 
   Status Fill(Address dst, uint64_t size, uint8_t value) override {
@@ -107,6 +101,13 @@ class CudaStream final : public NativeStream {
   }
 
  private:
+  // For a call that plain copies can stand in for: only the loss of the context is a failure.
+  Result<bool> Accepted(CUresult result, const char* call) const {
+    if (result == CUDA_SUCCESS) return true;
+    if (MeaningOf(result).code != Code::kAborted) return false;
+    return driver_.Check(result, call);
+  }
+
   CUresult Submit(const CopyBatch& batch) {
     // The driver's prototypes lack const, and spell 64 bits another way.
     static_assert(sizeof(CUdeviceptr) == sizeof(Address));
@@ -138,7 +139,7 @@ class CudaStream final : public NativeStream {
   const Driver& driver_;
   CUstream stream_;
   uint64_t max_pitch_;
-  bool batches_work_ = true;
+  bool has_batches_ = true;
 
   // Shared with Await, which changes only awaited_. Never held during a driver call.
   std::mutex mutex_;

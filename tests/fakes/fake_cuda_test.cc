@@ -77,6 +77,26 @@ TEST_F(FakeCudaTest, WorkRunsAfterTheCallAndPinsItsMemoryUntilThen) {
   EXPECT_THAT(fake.TakeBreaches(), HasSubstr("unfinished work"));
 }
 
+TEST(FakeCuda, OverrunningAStreamsQueueIsABreach) {
+  for (const fake::Machine& machine : {fake::Machine{.queue_calls = 2}, {.queue_copies = 2}}) {
+    FakeCuda fake(machine);
+    for (const int copies : {2, 3}) {
+      fake.HangAt(fake::kExecute);
+      EXPECT_EQ(InChild(fake,
+                        [&] {
+                          const Direct cuda;
+                          const auto memory = cuda.AllocateOnDevice(2);
+                          for (int i = 0; i < copies; ++i)
+                            cuda.Copy(memory.get() + 1, memory.get(), 1);
+                          fake.Heal(fake::kExecute);
+                          cuda.Synchronize();
+                        }),
+                0);
+      EXPECT_EQ(fake.TakeBreaches().find("queue is full") != std::string::npos, copies == 3);
+    }
+  }
+}
+
 TEST_F(FakeCudaTest, DependentCopiesInABatchAreABreach) {
   EXPECT_THAT(BreachBy([](const Direct& cuda) {
                 const auto memory = cuda.AllocateOnDevice(4096);

@@ -1,7 +1,11 @@
 acceld_test(batch_test SOURCES batch_test.cc LIBRARIES acceld_backends)
 
+# Compiled in every build, so that the compiler and the linter always see it.
+add_library(acceld_gpu_bench_left_out OBJECT bench_left_out.cc)
+target_link_libraries(acceld_gpu_bench_left_out PUBLIC acceld_backends acceld_bench_harness)
+
 if(NOT TARGET acceld_cuda_headers)
-  add_executable(gpu_bench bench_left_out.cc)
+  add_executable(gpu_bench $<TARGET_OBJECTS:acceld_gpu_bench_left_out>)
   target_link_libraries(gpu_bench PRIVATE acceld_backends acceld_bench_harness)
   return()
 endif()

@@ -62,6 +62,7 @@ TEST(CopyBatch, EndsBeforeTheLongestCopiesFillItsTable) {
 struct Machine {
   std::vector<uint8_t> memory = std::vector<uint8_t>(kMiB);
   bool takes_pitches = true;
+  bool takes_batches = true;
   bool host = false;
   Status fill_failure;
   uint64_t calls = 0;
@@ -84,12 +85,13 @@ class PlainStream final : public NativeStream {
     machine_.Apply({dst, src, Shape::Contiguous(size)});
     return {};
   }
-  Status CopyAll(const CopyBatch& batch) override {
+  Result<bool> CopyAll(const CopyBatch& batch) override {
     ++machine_.calls;
-    for (size_t i = batch.size(); i-- > 0;) {
+    // A refusal may come when some of the copies have been made.
+    for (size_t i = batch.size() / (machine_.takes_batches ? 1 : 2); i-- > 0;) {
       machine_.Apply({batch.dsts()[i], batch.srcs()[i], Shape::Contiguous(batch.sizes()[i])});
     }
-    return {};
+    return machine_.takes_batches;
   }
   Result<bool> CopyPitched(const Transfer& transfer) override {
     ++machine_.calls;
@@ -119,10 +121,9 @@ class BatchStreamTest : public ::testing::Test {
   int Finish() {
     const uint64_t mark = Must(stream->Mark());
     int turns = 1;
-    for (; machine.marks < mark; ++turns) EXPECT_TRUE(Must(stream->Poll()).worked);
-    const Progress progress = Must(stream->Poll());
+    Progress progress = Must(stream->Poll());
+    for (; progress.worked; ++turns) progress = Must(stream->Poll());
     EXPECT_EQ(progress.reached, mark);
-    EXPECT_FALSE(progress.worked);
     return turns;
   }
 
@@ -137,6 +138,7 @@ TEST_F(BatchStreamTest, RandomDependentWorkMatchesDoingItInOrder) {
   for (int round = 0; round < 40; ++round) {
     machine.takes_pitches = round % 2 == 0;
     machine.host = round % 4 < 2;
+    machine.takes_batches = round % 8 < 4;
     for (int i = 0; i < 300; ++i) {
       const uint64_t count = random() % 4 == 0 ? 1 + random() % 200 : 1;
       const uint64_t block = 1 + random() % (count == 1 ? 1 << random() % 18 : 40);

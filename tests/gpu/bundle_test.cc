@@ -41,7 +41,8 @@ class BundleTest : public ::testing::Test {
 };
 
 TEST_F(BundleTest, PassesOnTheFakeAndListsWhatItSkipped) {
-  const FakeCuda fake;
+  // The benchmarks' direct peers fill their streams, and may block.
+  const FakeCuda fake{{.queue_calls = UINT64_MAX, .queue_copies = UINT64_MAX}};
   const Output output = Run(fake.environment());
   ASSERT_EQ(output.status, 0) << output.out << output.err;
   EXPECT_THAT(Ids("checks", "passed"), ElementsAre("GPU", "F1", "F2a", "F3a", "F3b", "F6a", "M1"));

@@ -1,8 +1,10 @@
 // The CUDA backend on the fake driver, in what a daemon cannot be steered into.
 #include <fcntl.h>
 
+#include <algorithm>
 #include <thread>
 
+#include "backends/mapping.h"
 #include "backends/registry.h"
 #include "backends/vendors.h"
 #include "tests/fakes/fake_cuda.h"
@@ -111,6 +113,78 @@ TEST_F(CudaBackendTest, AStreamStopsAskingForBatchesOnceRefused) {
   });
   EXPECT_EQ(fake.count("cuMemcpyBatchAsync"), 1);
   EXPECT_EQ(fake.count("cuMemcpyAsync"), 6);
+}
+
+TEST_F(CudaBackendTest, ARefusedBatchOrPitchIsCopiedSinglyUnlessTheContextIsLost) {
+  Run([&](const Node& cuda, const Node& host) {
+    const auto memory = host.NewMemory(0, 16);
+    const auto dst = Must(cuda.devices[0]->Attach(*memory));
+    const auto src = cuda.NewMemory(0, 16);
+    const auto stream = Must(cuda.devices[0]->CreateStream());
+    const backend::Transfer transfer{
+        dst->address(), src->address(), {.count = 4, .block = 1, .dst_stride = 4, .src_stride = 4}};
+    for (const CUresult error : {CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_OUT_OF_MEMORY}) {
+      fake.FailAt("cuMemcpy2DAsync", error);
+      fake.FailAt("cuMemcpyBatchAsync", error);
+      Must(stream->Fill(src->address(), 16, error));
+      Must(stream->Copy(transfer));
+      Finish(*stream);
+      for (int at = 0; at < 16; at += 4)
+        EXPECT_EQ(Data(*memory)[at], static_cast<std::byte>(error));
+    }
+    fake.FailAt("cuMemcpyBatchAsync", CUDA_ERROR_ILLEGAL_ADDRESS);
+    Must(stream->Copy(transfer));
+    EXPECT_THAT(Outcome(stream->Mark().status()), FailedWith("ABORTED", "cuMemcpyBatchAsync"));
+  });
+}
+
+TEST_F(CudaBackendTest, WorkThatTheDriverHasNoRoomForWaitsItsTurn) {
+  constexpr uint64_t kBlocks = 20'000;
+  Run([&](const Node& cuda, const Node& host) {
+    const auto memory = host.NewMemory(0, kBlocks);
+    const auto dst = Must(cuda.devices[0]->Attach(*memory));
+    const auto src = cuda.NewMemory(0, 1);
+    const auto stream = Must(cuda.devices[0]->CreateStream());
+    const auto repeat = [&](uint8_t value) {
+      Must(stream->Fill(src->address(), 1, value));
+      Must(stream->Copy({dst->address(),
+                         src->address(),
+                         {.count = kBlocks, .block = 1, .dst_stride = 1, .src_stride = 0}}));
+    };
+    // The fake reports a breach if its queue overruns while the device is held.
+    const auto expect_all_set_by = [&](uint8_t value, const std::function<void(uint8_t)>& submit) {
+      fake.HangAt(fake::kExecute);
+      submit(value);
+      Must(stream->Mark());
+      while (Must(stream->Poll()).worked) continue;
+      fake.Heal(fake::kExecute);
+      Finish(*stream);
+      EXPECT_EQ(std::count(Data(*memory), Data(*memory) + kBlocks, std::byte{value}), kBlocks);
+    };
+    expect_all_set_by(1, repeat);
+    fake.FailAt("cuMemcpyBatchAsync", CUDA_ERROR_INVALID_VALUE);
+    expect_all_set_by(2, repeat);
+    expect_all_set_by(3, [&](uint8_t value) {
+      for (uint64_t at = 0; at < kBlocks; at += 10) {
+        Must(stream->Fill(dst->address() + at, 10, value));
+        Must(stream->Mark());
+      }
+    });
+  });
+}
+
+TEST_F(CudaBackendTest, ClosingAMappingWaitsForTheClientsOwnWork) {
+  Run([&](const Node& cuda, const Node&) {
+    const posix::Fd fd = Must(cuda.devices[0]->Allocate(64));
+    const gpu::Direct direct;
+    auto mapping = Must(
+        backend::MapDeviceMemory(backend::kCuda, direct.context().gpu().uuid, fd.get(), 64, true));
+    fake.HangAt(fake::kExecute);
+    CUDA_MUST(direct, cuMemsetD8Async, gpu::AddressOf(mapping->data()), 1, 64, direct.stream());
+    const std::jthread closer([&] { mapping.reset(); });
+    EXPECT_TRUE(Eventually([&] { return fake.count("cuCtxSynchronize") == 1; }));
+    fake.Heal(fake::kExecute);
+  });
 }
 
 TEST_F(CudaBackendTest, AwaitReturnsAtItsOwnMarkWhileLaterWorkHangs) {

@@ -365,9 +365,24 @@ TEST(CudaBatches, ADriverWithoutThemCopiesOneByOne) {
 }
 
 TEST_F(CudaTest, ADriverThatRefusesBatchesCopiesOneByOne) {
-  cuda.FailAt("cuMemcpyBatchAsync", CUDA_ERROR_NOT_SUPPORTED);
+  cuda.FailAt("cuMemcpyBatchAsync", CUDA_ERROR_INVALID_VALUE);
   ExpectSmallCopies();
   EXPECT_GE(cuda.count("cuMemcpyAsync"), 1000);
+}
+
+TEST_F(CudaTest, TheWorkerSleepsWhileAStreamIsFullAndThenGoesOn) {
+  constexpr uint64_t kBlocks = 100'000;
+  const Buffer src = Holding("cuda:0", Bytes(8, std::byte{7}));
+  const Buffer dst = client.allocate("host:0", 8 * kBlocks);
+  const Queue queue = client.queue("cuda:0");
+  cuda.HangAt(fake::kExecute);
+  queue.copy_strided(dst, src, {.count = kBlocks, .block = 8, .dst_stride = 8, .src_stride = 0});
+  EXPECT_TRUE(Eventually(
+      [&] { return cuda.hanging(fake::kExecute) == 1 && IsAsleep(daemon.workers().at(0)); }));
+  EXPECT_LT(cuda.count(fake::kBatchedCopies), 5000);
+  cuda.Heal(fake::kExecute);
+  queue.synchronize(kPatience);
+  EXPECT_TRUE(dst.read() == Bytes(8 * kBlocks, std::byte{7}));
 }
 
 TEST_F(CudaTest, CopiesThatDependOnEachOtherThroughTwoHandlesKeepTheirOrder) {

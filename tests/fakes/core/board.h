@@ -22,6 +22,9 @@ struct Machine {
   bool pins_read_only = true;
   bool host_pointer_is_device_pointer = false;
   int max_pitch = INT32_MAX;
+  // What a stream holds unfinished. A real driver would block the call that brings more.
+  uint64_t queue_calls = 1024;
+  uint64_t queue_copies = 8192;
 };
 
 // Every driver call is a point, under its own name. These are the others.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "tests/fakes/core/refusal.h"
 
@@ -100,7 +101,13 @@ void Engine::Wait(uint64_t ticket) {
 
 uint64_t Engine::Enqueue(Work work) {
   const std::lock_guard lock(mutex_);
+  queued_copies_ += work.copies.size();
   queue_.push_back(std::move(work));
+  const Machine& machine = board_.machine();
+  if ((queue_.size() > machine.queue_calls || queued_copies_ > machine.queue_copies) &&
+      !std::exchange(overrun_, true)) {
+    board_.Breach("a stream's queue is full, so the call would block");
+  }
   changed_.notify_all();
   return ++submitted_;
 }
@@ -115,6 +122,7 @@ void Engine::Run() {
     if (const int error = board_.Visit(kExecute); error != 0) sticky_error_ = error;
     if (sticky_error_ == 0) Do(work);
     lock.lock();
+    queued_copies_ -= work.copies.size();
     queue_.pop_front();
     ++done_;
     changed_.notify_all();

@@ -58,6 +58,8 @@ class Engine {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Work> queue_;
+  uint64_t queued_copies_ = 0;
+  bool overrun_ = false;  // Reported once.
   uint64_t submitted_ = 0;
   uint64_t done_ = 0;
   bool closing_ = false;

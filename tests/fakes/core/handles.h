@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "tests/fakes/core/refusal.h"
 
@@ -31,6 +32,14 @@ class Handles {
   std::shared_ptr<Object> Remove(Handle handle) {
     const std::lock_guard lock(mutex_);
     return std::move(objects_.extract(Find(handle)).mapped());
+  }
+
+  std::vector<std::shared_ptr<Object>> All() {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::shared_ptr<Object>> all;
+    all.reserve(objects_.size());
+    for (const auto& [handle, object] : objects_) all.push_back(object);
+    return all;
   }
 
  private:

@@ -50,6 +50,13 @@ CUresult StreamSynchronize(CUstream handle) {
   return Health();
 }
 
+CUresult CtxSynchronize() {
+  for (const auto& stream : state().streams.All()) {
+    if (stream->context == &CurrentContext()) stream->engine->Wait(stream->engine->submitted());
+  }
+  return Health();
+}
+
 CUresult StreamDestroy(CUstream handle) {
   const auto stream = state().streams.Remove(handle);
   --stream->context->objects;
@@ -176,6 +183,7 @@ std::vector<Entry> StreamEntries() {
   return {
       FAKE_CUDA_ENTRY(cuStreamCreate, 2000, kContext, StreamCreate),
       FAKE_CUDA_ENTRY(cuStreamSynchronize, 2000, kInit, StreamSynchronize),
+      FAKE_CUDA_ENTRY(cuCtxSynchronize, 2000, kContext, CtxSynchronize),
       FAKE_CUDA_ENTRY(cuStreamDestroy, 4000, kInit, StreamDestroy),
       FAKE_CUDA_ENTRY(cuEventCreate, 2000, kContext, EventCreate),
       FAKE_CUDA_ENTRY(cuEventRecord, 2000, kContext, EventRecord),
