@@ -44,8 +44,8 @@ Status Pool::CheckForQueue(const acceld_view& view, const Queue& queue) {
   return FenceOf(view).status();
 }
 
-Status Pool::AwaitForClient(const acceld_view& view) {
-  return queue_->Await(TRY(FenceOf(view)), kForever);
+Status Pool::AwaitForClient(const acceld_view& view, Duration timeout) {
+  return queue_->Await(TRY(FenceOf(view)), timeout);
 }
 
 Result<uint64_t> Pool::FenceOf(const acceld_view& view) {

@@ -26,7 +26,7 @@ class Pool {
 
   // `view` is of this pool's buffer.
   Status CheckForQueue(const acceld_view& view, const Queue& queue);
-  Status AwaitForClient(const acceld_view& view);
+  Status AwaitForClient(const acceld_view& view, Duration timeout);
 
  private:
   Result<uint64_t> FenceOf(const acceld_view& view);

@@ -183,9 +183,13 @@ acceld_view acceld_buffer_view(acceld_buffer* buffer);
 acceld_code acceld_view_slice(acceld_view view, uint64_t offset, uint64_t size, acceld_view* slice);
 
 /* Copy between the caller's memory and any device, and return when done. They need no vendor
- * library in the caller, and do not wait for queued commands. */
+ * library in the caller. They wait for no queued commands but those of acceld_view_wait. */
 acceld_code acceld_view_write(acceld_view view, uint64_t offset, const void* data, size_t size);
 acceld_code acceld_view_read(acceld_view view, uint64_t offset, void* data, size_t size);
+
+/* Waits for the commands that may still use a pool view's memory for an earlier view, as reading,
+ * writing and mapping it do with no timeout. Any other view is ready at once. */
+acceld_code acceld_view_wait(acceld_view view, int64_t timeout_ns);
 
 /* Maps a view with no copy. The mapping holds the buffer, even after the client has closed. */
 acceld_code acceld_view_map(acceld_view view, acceld_mapping** mapping);
@@ -273,7 +277,7 @@ void acceld_pool_close(acceld_pool* pool);
 
 /* A view aligned to 256 bytes, with whatever was there before. Only the pool's queue can use it,
  * and it cannot be exported or published. Reading, writing or mapping it first waits for the
- * commands that may still use its memory for an earlier view. */
+ * commands that may still use its memory for an earlier view: see acceld_view_wait. */
 acceld_code acceld_pool_allocate(acceld_pool* pool, uint64_t size, acceld_view* view);
 
 /* Gives a view back. Commands already submitted may still use it. */

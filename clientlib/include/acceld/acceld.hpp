@@ -185,6 +185,11 @@ class View : protected detail::Shared<acceld_buffer, acceld_buffer_close> {
     return bytes;
   }
 
+  // Until reading, writing or mapping a pool's view would not wait for an earlier view's commands.
+  void wait(Timeout timeout = forever) const {
+    detail::check(acceld_view_wait(range_, timeout.ns()));
+  }
+
   Mapping map() const { return make<Mapping>(acceld_view_map, range_); }
 
   View(const View&) = default;

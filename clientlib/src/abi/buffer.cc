@@ -8,7 +8,7 @@ namespace {
 Result<uint64_t> Locate(const acceld_view& view, uint64_t offset, uint64_t size) {
   TRY(CheckRange(view.offset, view.size, view.buffer->size()));
   TRY(CheckRange(offset, size, view.size));
-  if (Pool* pool = view.buffer->pool()) TRY(pool->AwaitForClient(view));
+  if (Pool* pool = view.buffer->pool()) TRY(pool->AwaitForClient(view, kForever));
   return view.offset + offset;
 }
 
@@ -86,6 +86,16 @@ acceld_code acceld_view_read(acceld_view view, uint64_t offset, void* data, size
   return Guarded(
       [&]() -> Status { return view.buffer->Read(TRY(Locate(view, offset, size)), data, size); },
       view.buffer, size == 0 ? "" : static_cast<const char*>(data));
+}
+
+acceld_code acceld_view_wait(acceld_view view, int64_t timeout_ns) {
+  return Guarded(
+      [&]() -> Status {
+        Pool* pool = view.buffer->pool();
+        return pool != nullptr ? pool->AwaitForClient(view, Duration(timeout_ns))
+                               : view.buffer->connection().CheckUsable();
+      },
+      view.buffer);
 }
 
 acceld_code acceld_view_map(acceld_view view, acceld_mapping** mapping) {
