@@ -1,17 +1,33 @@
-// A count of things that a tenant holds in the gateway, kept under a limit.
+// Counts of the things that tenants hold in the gateway, kept under limits. Safe across threads.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 
 #include "proto/base/result.h"
 
 namespace acceld::gateway {
 
+// All tenants' supply of one kind of thing. Each has its first few whatever the others hold, so the
+// total is bounded and yet nobody can take the last.
+class Stock {
+ public:
+  Stock(uint32_t assured, uint32_t shared) : assured_(assured), shared_(shared) {}
+
+ private:
+  friend class Allowance;
+
+  const uint32_t assured_;
+  const uint32_t shared_;
+  std::mutex mutex_;  // Also for the counts of its allowances.
+  uint32_t shared_used_ = 0;
+};
+
+// One tenant's part of a stock.
 class Allowance {
   struct GiveBack {
-    void operator()(Allowance* allowance) const { --allowance->used_; }
+    void operator()(Allowance* allowance) const;
   };
 
  public:
@@ -19,25 +35,24 @@ class Allowance {
   using Share = std::unique_ptr<Allowance, GiveBack>;
 
   // `things` is a plural: "gRPC clients".
-  Allowance(uint32_t limit, const char* things) : limit_(limit), things_(things) {}
+  Allowance(uint32_t limit, const char* things, Stock& stock)
+      : limit_(limit), things_(things), stock_(stock) {}
+  // Of things that only the tenant's own limit bounds.
+  Allowance(uint32_t limit, const char* things)
+      : limit_(limit),
+        things_(things),
+        own_stock_(std::make_unique<Stock>(limit, 0)),
+        stock_(*own_stock_) {}
 
-  Result<Share> Take() {
-    uint32_t used = used_;
-    do {
-      if (used >= limit_) {
-        return Fail(Code::kResourceExhausted, "the tenant is at its limit of ", limit_, " ",
-                    things_);
-      }
-    } while (!used_.compare_exchange_weak(used, used + 1));
-    return Share(this);
-  }
-
-  bool unused() const { return used_ == 0; }
+  Result<Share> Take();
+  bool unused() const;
 
  private:
   const uint32_t limit_;
   const char* const things_;
-  std::atomic<uint32_t> used_ = 0;
+  const std::unique_ptr<Stock> own_stock_;
+  Stock& stock_;
+  uint32_t used_ = 0;
 };
 
 }  // namespace acceld::gateway

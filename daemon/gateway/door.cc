@@ -80,16 +80,17 @@ Result<Door::Tenant*> Door::TenantOf(Identity who) {
   // A server outlives its connections, since most callers come back, until its place is needed.
   if (tenants_.size() >= limits::kGrpcTenants) {
     std::erase_if(tenants_, [](const auto& entry) {
-      return entry.second.connections.unused() && entry.second.server->idle();
+      return entry.second.connections.unused() && entry.second.calls.unused();
     });
   }
   if (tenants_.size() >= limits::kGrpcTenants && !who.admin) {
     return Fail(Code::kResourceExhausted, "uid ", who.uid, ": the limit of ", limits::kGrpcTenants,
                 " connected tenants is reached");
   }
-  Tenant& tenant = tenants_.try_emplace(who, broker_, who).first->second;
+  Tenant& tenant = tenants_.try_emplace(who, *this, who).first->second;
   Result<std::unique_ptr<Server>> server = Server::Start(
-      {AcceldService(tenant.observer, tenant.sessions), HealthService(tenant.observer)});
+      {AcceldService(tenant.observer, tenant.sessions), HealthService(tenant.observer)},
+      tenant.calls);
   if (!server.ok()) {
     tenants_.erase(who);
     return server.status();

@@ -22,10 +22,14 @@ class Door {
 
  private:
   struct Tenant {
-    Tenant(const BrokerLink& broker, Identity who) : observer(broker, who), sessions(broker, who) {}
+    Tenant(Door& door, Identity who)
+        : observer(door.broker_, who),
+          sessions(door.broker_, who, door.handles_),
+          calls(limits::kGrpcCallsPerTenant, "gRPC calls in progress", door.calls_) {}
 
     Observer observer;
     Sessions sessions;
+    Allowance calls;
     Allowance connections{limits::kGrpcConnectionsPerTenant, "gRPC connections"};
     std::unique_ptr<Server> server;
   };
@@ -46,6 +50,8 @@ class Door {
   const posix::Fd public_listener_;
   const posix::Fd admin_listener_;
   posix::Fd epoll_;
+  Stock handles_{limits::kGrpcAssuredHandles, limits::kGrpcSharedHandles};
+  Stock calls_{limits::kGrpcAssuredCalls, limits::kGrpcSharedCalls};
   std::map<Identity, Tenant> tenants_;
   std::map<int, Connection> connections_;
   Deadline next_complaint_;

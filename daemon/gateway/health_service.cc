@@ -10,13 +10,34 @@ using Response = grpc::health::v1::HealthCheckResponse;
 
 constexpr std::chrono::seconds kWatchPeriod{1};
 
-Response::ServingStatus StatusOf(const std::string& service, Observer& observer, const Call& call) {
-  if (!service.empty() && service != kAcceldService) return Response::SERVICE_UNKNOWN;
+Result<v1::Reply> AskBriefly(Observer& observer, const v1::Request& request, const Call& call) {
+  return observer.Ask(request, {call.patience().stop, DeadlineAfter(limits::kBrokerAnswerTime)});
+}
+
+// The broker lists devices from memory, so no driver can delay it.
+bool BrokerAnswers(Observer& observer, const Call& call) {
+  v1::Request request;
+  request.mutable_list_devices();
+  return AskBriefly(observer, request, call).ok();
+}
+
+// A verdict waits for the drivers, which may be slow. Asking in turns tells that from a hung
+// broker.
+bool NodeServes(Observer& observer, const Call& call) {
   v1::Request request;
   request.mutable_health();
-  const Result<v1::Reply> reply =
-      observer.Ask(request, {call.patience().stop, DeadlineAfter(limits::kBrokerAnswerTime)});
-  const bool serving = reply.ok() && (!service.empty() || reply->health().status() != "critical");
+  while (BrokerAnswers(observer, call)) {
+    const Result<v1::Reply> reply = AskBriefly(observer, request, call);
+    if (reply.status().code() != Code::kDeadlineExceeded) {
+      return reply.ok() && reply->health().status() != "critical";
+    }
+  }
+  return false;
+}
+
+Response::ServingStatus StatusOf(const std::string& service, Observer& observer, const Call& call) {
+  if (!service.empty() && service != kAcceldService) return Response::SERVICE_UNKNOWN;
+  const bool serving = service.empty() ? NodeServes(observer, call) : BrokerAnswers(observer, call);
   return serving ? Response::SERVING : Response::NOT_SERVING;
 }
 
@@ -24,6 +45,7 @@ Status Check(Observer& observer, Call& call) {
   const auto request = TRY(ReadRequest<HealthCheckRequest>(call));
   Response response;
   response.set_status(StatusOf(request.service(), observer, call));
+  TRY(call.patience().Check());
   if (response.status() == Response::SERVICE_UNKNOWN) {
     return Fail(Code::kNotFound, "there is no service ", Quote(request.service()),
                 ": ask for \"\", the node, or ", Quote(kAcceldService));

@@ -23,7 +23,7 @@ constexpr int kAdminListenerFd = kBrokerSocket + 2;
   _exit(status.ok() ? 0 : 1);
 }
 
-[[noreturn]] void Serve(const BrokerLink& broker, const std::string& metrics_address,
+[[noreturn]] void Serve(const BrokerLink& broker, const std::optional<std::string>& metrics_address,
                         bool metrics_optional) {
   Observer observer(broker, {.uid = geteuid(), .admin = true});
   const auto ask_for_stats = [&observer]() -> Result<v1::Stats> {
@@ -33,7 +33,7 @@ constexpr int kAdminListenerFd = kBrokerSocket + 2;
         .stats();
   };
   metrics::Exporter exporter(ask_for_stats);
-  if (const Status status = metrics_address.empty() ? Status() : exporter.Listen(metrics_address);
+  if (const Status status = metrics_address ? exporter.Listen(*metrics_address) : Status();
       !status.ok()) {
     if (!metrics_optional) Exit(status);
     Log(Level::kWarning, status.message(),
@@ -54,10 +54,12 @@ int main(int argc, char** argv) {
   mallopt(M_MMAP_THRESHOLD, 2 * acceld::limits::kGrpcMessageBytes);
   mallopt(M_TRIM_THRESHOLD, 8 * acceld::limits::kGrpcMessageBytes);
 
-  std::string metrics_address;
+  std::optional<std::string> metrics_address;
   bool metrics_optional = false;
   CLI::App app("acceld's gRPC gateway. The daemon starts it.");
-  app.add_option("--metrics", metrics_address, "Where to serve /metrics");
+  app.add_option_function<std::string>(
+      "--metrics", [&](const std::string& address) { metrics_address = address; },
+      "Where to serve /metrics");
   app.add_flag("--metrics-optional", metrics_optional, "Go on if that address cannot be had");
   CLI11_PARSE(app, argc, argv);
   acceld::gateway::Serve(broker, metrics_address, metrics_optional);

@@ -124,16 +124,17 @@ Result<v1::QueueState> QueryQueue(Caller caller, const v1::Handle& request) {
 }
 
 Result<v1::Handle> CreatePool(Caller caller, const v1::CreatePoolRequest& request) {
-  const Pool pool = TRY(FindQueue(caller.session, request.queue()))->queue.pool(request.capacity());
+  const std::shared_ptr<const BatchQueue> owner = TRY(FindQueue(caller.session, request.queue()));
+  const Pool pool = owner->queue.pool(request.capacity());
   v1::Handle reply;
-  reply.set_handle(TRY(caller.session.Keep(pool, caller.call)));
+  reply.set_handle(TRY(caller.session.Keep(pool, caller.call, owner)));
   return reply;
 }
 
 Result<v1::View> AllocateScratch(Caller caller, const v1::AllocateScratchRequest& request) {
   const auto pool = TRY(caller.session.Find<Pool>(request.pool(), "pool"));
   v1::View view;
-  view.set_handle(TRY(caller.session.Keep(pool->allocate(request.size()), caller.call)));
+  view.set_handle(TRY(caller.session.Keep(pool->allocate(request.size()), caller.call, pool)));
   view.set_size(request.size());
   return view;
 }

@@ -14,7 +14,6 @@
 #include <list>
 #include <thread>
 
-#include "daemon/gateway/allowance.h"
 #include "daemon/gateway/caught.h"
 #include "daemon/gateway/thread_pool.h"
 #include "proto/base/limits.h"
@@ -160,6 +159,8 @@ class StreamCall final : public Call, public std::enable_shared_from_this<Stream
 
 class QueueServer final : public Server {
  public:
+  explicit QueueServer(Allowance& calls) : calls_(calls) {}
+
   Status Start(const std::vector<Methods>& services) {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
@@ -197,8 +198,6 @@ class QueueServer final : public Server {
     grpc::AddInsecureChannelFromFd(server_.get(), connection.release());
   }
 
-  bool idle() const override { return calls_.unused(); }
-
  private:
   void Await(RawService& service, int index) {
     const auto arrived = [this, &service, index](StreamCall& call) {
@@ -216,7 +215,7 @@ class QueueServer final : public Server {
     while (queue_->Next(&tag, &ok)) std::exchange(*static_cast<Completion*>(tag), nullptr)(ok);
   }
 
-  Allowance calls_{limits::kGrpcCallsPerTenant, "gRPC calls in progress"};
+  Allowance& calls_;
   std::list<RawService> services_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
@@ -226,8 +225,9 @@ class QueueServer final : public Server {
 
 }  // namespace
 
-Result<std::unique_ptr<Server>> Server::Start(const std::vector<Methods>& services) {
-  auto server = std::make_unique<QueueServer>();
+Result<std::unique_ptr<Server>> Server::Start(const std::vector<Methods>& services,
+                                              Allowance& calls) {
+  auto server = std::make_unique<QueueServer>(calls);
   TRY(server->Start(services));
   return server;
 }

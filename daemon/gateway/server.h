@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "daemon/gateway/allowance.h"
 #include "daemon/gateway/call.h"
 #include "proto/posix/fd.h"
 
@@ -12,15 +13,14 @@ namespace acceld::gateway {
 
 class Server {
  public:
-  static Result<std::unique_ptr<Server>> Start(const std::vector<Methods>& services);
+  // Each call holds a share of `calls` for as long as its handler runs.
+  static Result<std::unique_ptr<Server>> Start(const std::vector<Methods>& services,
+                                               Allowance& calls);
   // Cancels the calls, and waits for their handlers.
   virtual ~Server() = default;
 
   // Serves a non-blocking socket, and shuts it down when the connection ends.
   virtual void Serve(posix::Fd connection) = 0;
-
-  // Whether no handler is running.
-  virtual bool idle() const = 0;
 };
 
 }  // namespace acceld::gateway

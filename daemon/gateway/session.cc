@@ -27,9 +27,11 @@ Status NoSuchHandle(uint32_t handle) {
 
 // Closing an object may wait for the broker, so below none is destroyed under the lock.
 
-Result<uint32_t> Session::Keep(Object object, const Call& call) {
+Result<uint32_t> Session::Keep(Object object, const Call& call,
+                               std::shared_ptr<const void> parent) {
   TRY(call.patience().Check());
-  auto entry = std::make_shared<const Entry>(Entry{TRY(handles_.Take()), std::move(object)});
+  auto entry = std::make_shared<const Entry>(
+      Entry{TRY(handles_.Take()), std::move(parent), std::move(object)});
   const std::lock_guard lock(mutex_);
   do {
     ++last_handle_;

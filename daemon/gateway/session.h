@@ -34,7 +34,8 @@ class Session {
   const Client& client() const { return client_; }
 
   // Gives the object a handle, unless the call that would report it has been cancelled.
-  Result<uint32_t> Keep(Object object, const Call& call);
+  // `parent`, from Find, is what the object keeps open, and so counts as a handle for as long.
+  Result<uint32_t> Keep(Object object, const Call& call, std::shared_ptr<const void> parent = {});
   Status Release(uint32_t handle);
 
   Result<std::shared_ptr<const Object>> Find(uint32_t handle) const;
@@ -57,6 +58,7 @@ class Session {
  private:
   struct Entry {
     Allowance::Share share;
+    std::shared_ptr<const void> parent;
     Object object;
   };
 
@@ -73,7 +75,10 @@ class Session {
 // One tenant's sessions.
 class Sessions {
  public:
-  Sessions(const BrokerLink& broker, Identity who) : broker_(broker), who_(who) {}
+  Sessions(const BrokerLink& broker, Identity who, Stock& handles)
+      : broker_(broker),
+        who_(who),
+        handles_(limits::kGrpcHandlesPerTenant, "handles over gRPC", handles) {}
 
   // Serves the Connect stream, and so returns when its client has ended.
   Status Connect(Call& call);
@@ -87,7 +92,7 @@ class Sessions {
   const BrokerLink& broker_;
   const Identity who_;
   Allowance clients_{limits::kGrpcClientsPerTenant, "gRPC clients"};
-  Allowance handles_{limits::kGrpcHandlesPerTenant, "handles over gRPC"};
+  Allowance handles_;
 
   mutable std::mutex mutex_;
   std::unordered_map<std::string, std::shared_ptr<Session>> by_id_;

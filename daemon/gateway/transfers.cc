@@ -9,6 +9,15 @@ namespace {
 
 constexpr uint64_t kChunkBytes = kMiB;
 
+// Finds a view, and waits until libacceld would read or write it without waiting for a queue.
+Result<HeldView> AwaitView(Caller caller, const v1::View& view) {
+  HeldView held = TRY(FindView(caller.session, view));
+  const Patience patience = caller.call.patience();
+  TRY(WaitInTurns(patience, [&held](Timeout turn) { held.view.wait(turn); }));
+  TRY(patience.Check());  // The caller may have given up during the last turn.
+  return held;
+}
+
 }  // namespace
 
 Status Read(Caller caller) {
@@ -19,7 +28,7 @@ Status Read(Caller caller) {
   for (uint64_t done = 0; done < size; done += data.size()) {
     if (done > 0) TRY(caller.call.Write(chunk));
     data.resize(std::min(kChunkBytes, size - done));
-    TRY(FindView(caller.session, source)).view.read_into(data, done);
+    TRY(AwaitView(caller, source)).view.read_into(data, done);
   }
   if (size > 0) caller.call.WriteLast(chunk);
   return {};
@@ -36,7 +45,7 @@ Status Write(Caller caller) {
       position = 0;
     }
     if (!target) return Fail(Code::kInvalidArgument, "the first message of a write needs a view");
-    TRY(FindView(caller.session, *target)).view.write(request.data(), position);
+    TRY(AwaitView(caller, *target)).view.write(request.data(), position);
     position += request.data().size();
     reply.set_written_bytes(reply.written_bytes() + request.data().size());
   }

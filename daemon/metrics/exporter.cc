@@ -6,6 +6,8 @@
 #include <prometheus/gauge.h>
 #include <prometheus/registry.h>
 
+#include <charconv>
+
 namespace acceld::metrics {
 namespace {
 
@@ -85,6 +87,24 @@ std::string& FirstComplaint() {
   return text;
 }
 
+// The HTTP server takes more than HOST:PORT: lists, and ports alone, which it opens to everybody.
+Status CheckAddress(std::string_view address) {
+  const size_t colon = address.rfind(':');
+  if (colon == std::string_view::npos || colon == 0) {
+    return Fail(Code::kInvalidArgument, "it names no host: --metrics takes off or HOST:PORT, with ",
+                "127.0.0.1 for this machine alone or 0.0.0.0 for every interface");
+  }
+  if (address.find_first_of(",= \t") != std::string_view::npos) {
+    return Fail(Code::kInvalidArgument, "--metrics takes a single HOST:PORT");
+  }
+  uint16_t port = 0;
+  const char* const end = address.data() + address.size();
+  if (std::from_chars(address.data() + colon + 1, end, port).ptr != end || port == 0) {
+    return Fail(Code::kInvalidArgument, "the port is not a number from 1 to 65535");
+  }
+  return {};
+}
+
 }  // namespace
 
 Exporter::Exporter(StatsSource source)
@@ -93,6 +113,8 @@ Exporter::Exporter(StatsSource source)
 Exporter::~Exporter() = default;
 
 Status Exporter::Listen(const std::string& address) {
+  const std::string what = Cat("cannot serve metrics at ", Quote(address));
+  TRY(CheckAddress(address).In(what));
   CivetCallbacks callbacks;
   callbacks.log_message = [](const mg_connection*, const char* message) {
     if (FirstComplaint().empty()) FirstComplaint() = message;
@@ -105,8 +127,7 @@ Status Exporter::Listen(const std::string& address) {
                                  "request_timeout_ms", "2000"},
         &callbacks);
   } catch (const CivetException&) {
-    return Fail(Code::kUnavailable, "cannot serve metrics at ", Quote(address), ": ",
-                Printable(std::exchange(FirstComplaint(), {})));
+    return Fail(Code::kUnavailable, what, ": ", Printable(std::exchange(FirstComplaint(), {})));
   }
   exposer_->RegisterCollectable(collector_);
   return {};

@@ -54,6 +54,12 @@ inline constexpr uint32_t kGrpcClientsPerTenant = 256;
 inline constexpr uint32_t kGrpcCallsPerTenant = 512;
 inline constexpr uint32_t kGrpcReflectionCallsPerTenant = 16;
 inline constexpr uint32_t kGrpcHandlesPerTenant = 8192;
+// A handle may be a mapping in the gateway and a call's thread is two, so their totals stay well
+// under the default vm.max_map_count. A tenant is assured of its first few, and shares the rest.
+inline constexpr uint32_t kGrpcAssuredHandles = 128;
+inline constexpr uint32_t kGrpcSharedHandles = 24 * 1024;
+inline constexpr uint32_t kGrpcAssuredCalls = 16;
+inline constexpr uint32_t kGrpcSharedCalls = 3 * 1024;
 inline constexpr uint32_t kGrpcMessageBytes = 4 * kMiB;
 inline constexpr uint32_t kGrpcTransportBytesPerTenant = 512 * kMiB;
 // How long a scrape or a health check waits for the broker before it reports it down.

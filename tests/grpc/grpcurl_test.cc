@@ -1,10 +1,7 @@
 // The real grpcurl, which knows the services only through reflection.
-#include <cstdlib>
 #include <fstream>
 
-#include "proto/posix/directory.h"
-#include "tests/support/daemon.h"
-#include "tests/support/expect.h"
+#include "tests/grpc/grpcurl.h"
 
 namespace acceld::testing {
 namespace {
@@ -17,31 +14,6 @@ std::string FirstString(const std::string& json) {
   const size_t start = json.find(": \"") + 3;
   return json.substr(start, json.find('"', start) - start);
 }
-
-class Grpcurl : public ::testing::Test {
- protected:
-  void SetUp() override {
-    if (const char* chosen = std::getenv("ACCELD_GRPCURL")) {
-      program_ = chosen;
-    } else if (RunProgram({program_, "-version"}).status != 0) {
-      GTEST_SKIP() << "grpcurl is not in PATH, and ACCELD_GRPCURL does not name it";
-    }
-  }
-
-  std::vector<std::string> Command(const std::string& verb, std::vector<std::string> flags) const {
-    flags.insert(flags.begin(), {program_, "-plaintext"});
-    flags.insert(flags.end(), {"unix://" + posix::GrpcSocket(daemon_.dir()), verb});
-    return flags;
-  }
-
-  std::string Run(const std::string& verb, const std::vector<std::string>& flags = {}) const {
-    const Output output = RunProgram(Command(verb, flags));
-    return output.out + output.err;
-  }
-
-  std::string program_ = "grpcurl";
-  Daemon daemon_{{.gateway = true}};
-};
 
 TEST_F(Grpcurl, ListsAndDescribesTheServices) {
   EXPECT_THAT(Run("list"),

@@ -32,6 +32,11 @@ class Health(TestCase):
         first = next(self.health.Watch(request, timeout=PATIENCE))
         self.assertEqual(first.status, HealthCheckResponse.SERVICE_UNKNOWN)
 
+    def test_the_nodes_check_does_not_wait_for_a_hung_broker(self):
+        with stopped_broker():
+            node = self.health.Check(HealthCheckRequest(), timeout=PATIENCE)
+        self.assertEqual(node.status, HealthCheckResponse.NOT_SERVING)
+
     def test_watch_follows_a_broker_that_hangs_and_recovers(self):
         changes = self.health.Watch(DAEMON, timeout=PATIENCE)
         self.assertEqual(next(changes).status, HealthCheckResponse.SERVING)

@@ -90,9 +90,13 @@ class Limits(TestCase):
         Client(self.channel)
 
     def test_handles_are_limited(self):
-        request = service.CreatePoolRequest(queue=self.client.queue(), capacity=4 * MIB)
-        small = service.AllocateScratchRequest(pool=self.client.CreatePool(request).handle, size=1)
+        queue = self.client.queue()
+        pool = self.client.CreatePool(service.CreatePoolRequest(queue=queue, capacity=4 * MIB))
+        small = service.AllocateScratchRequest(pool=pool.handle, size=1)
         views = [self.client.AllocateScratch(small) for _ in range(HANDLES - 2)]
+        # The views keep both open, so they still count.
+        self.client.release(queue)
+        self.client.release(pool.handle)
         with self.fails("RESOURCE_EXHAUSTED", "limit of 8192 handles"):
             self.client.allocate(1)
         self.client.release(views[0].handle)

@@ -140,6 +140,25 @@ TEST(MetricsPort, ThatIsBusyStopsTheDaemonWithTheCause) {
           AllOf(HasSubstr(port.address()), HasSubstr("Address already in use"))));
 }
 
+TEST(MetricsAddress, ThatIsNotOneHostAndPortStopsTheDaemonWithTheCause) {
+  const Port port;
+  const std::string number = port.address().substr(port.address().rfind(':') + 1);
+  const std::pair<std::string, const char*> cases[] = {
+      {"", "names no host"},
+      {number, "names no host"},
+      {":" + number, "names no host"},
+      {Cat(port.address(), ",", port.address()), "a single HOST:PORT"},
+      {"127.0.0.1:", "from 1 to 65535"},
+      {"127.0.0.1:0", "from 1 to 65535"},
+      {"127.0.0.1:65536", "from 1 to 65535"},
+  };
+  for (const auto& refused : cases) {
+    const auto start = [&] { Daemon({.flags = {"--metrics", refused.first}, .gateway = true}); };
+    EXPECT_THAT(start, ::testing::ThrowsMessage<std::runtime_error>(HasSubstr(refused.second)))
+        << refused.first;
+  }
+}
+
 // The daemon makes only its default port optional, which no test may use. So this plays the broker.
 TEST(MetricsPort, ThatIsBusyButOptionalIsAWarning) {
   const Port port;

@@ -5,7 +5,7 @@ import unittest
 from acceld.v1 import messages_pb2 as messages
 from acceld.v1 import service_pb2 as service
 from acceld.v1.service_pb2 import Command, Handle, Point, View
-from support import MIB, Client, TestCase, copy, fill, signal_, wait
+from support import MIB, Client, TestCase, copy, eventually, fill, gateway_has, signal_, wait
 
 RING = 4096
 
@@ -147,6 +147,36 @@ class Queues(TestCase):
         self.client.submit(self.queue, fill(again.handle, 4), synchronize=True)
         self.assertEqual(set(self.client.read(out)), {9})
         self.assertEqual(set(self.client.read(again.handle)), {4})
+
+    def scratch_behind_the_gate(self):
+        """A view of memory that an earlier view's fill with "o" has yet to reach."""
+        pool = self.client.CreatePool(service.CreatePoolRequest(queue=self.queue, capacity=256))
+        whole = service.AllocateScratchRequest(pool=pool.handle, size=256)
+        earlier = self.client.AllocateScratch(whole).handle
+        self.client.submit(self.queue, wait(self.gate, 1), fill(earlier, ord("o")))
+        self.client.release(earlier)
+        return self.client.AllocateScratch(whole)
+
+    def test_a_write_that_timed_out_behind_a_queue_never_happens(self):
+        view = self.scratch_behind_the_gate()
+        request = service.WriteRequest(view=view, data=b"new")
+        with self.fails("DEADLINE_EXCEEDED"):
+            self.client.Write(iter([request]), timeout=0.3)
+        patient = self.client.start("Write", iter([service.WriteRequest(view=view, data=b"N")]))
+        self.open_gate()
+        patient.result()
+        self.assertEqual(self.client.read(view.handle, size=3), b"Noo")
+
+    def test_cancelled_transfers_behind_a_queue_free_their_threads(self):
+        view = self.scratch_behind_the_gate()
+        threads = gateway_has("task")
+        request = service.WriteRequest(view=view, data=b"new")
+        calls = [self.client.Read(view) for _ in range(50)]
+        calls += [self.client.start("Write", iter([request])) for _ in range(50)]
+        eventually(lambda: gateway_has("task") >= threads + 70)
+        for call in calls:
+            call.cancel()
+        eventually(lambda: gateway_has("task") <= threads + 20)
 
 
 if __name__ == "__main__":

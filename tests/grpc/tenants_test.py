@@ -6,11 +6,13 @@ import unittest
 
 import grpc
 from acceld.v1 import messages_pb2 as messages
+from acceld.v1 import service_pb2 as service
 from acceld.v1.control_pb2 import StatsRequest
 from acceld.v1.service_pb2_grpc import AcceldStub
-from support import ADMIN, PATIENCE, Client, TestCase, gateway_has, open_channel
+from support import ADMIN, MIB, PATIENCE, Client, TestCase, eventually, gateway_has, open_channel
 
 TENANTS = 64
+ASSURED_HANDLES, SHARED_HANDLES, ASSURED_CALLS = 128, 24576, 16
 
 
 def channel_as(uid):
@@ -26,6 +28,27 @@ def channel_as(uid):
 
 def names(stub):
     return [(name.tenant, name.name) for name in stub.ListNames(messages.ListNamesRequest()).names]
+
+
+def take_all_handles(client):
+    """Returns how many it got, and why no more."""
+    pool = client.CreatePool(service.CreatePoolRequest(queue=client.queue(), capacity=4 * MIB))
+    small = service.AllocateScratchRequest(pool=pool.handle, size=1)
+    count = 2
+    try:
+        while True:
+            client.AllocateScratch(small)
+            count += 1
+    except grpc.RpcError as refusal:
+        return count, refusal.details()
+
+
+def take_all_calls(client):
+    """Returns the calls, and why one was refused."""
+    never = service.Point(handle=client.timeline(), value=1)
+    calls = [client.start("Wait", never) for _ in range(512)]
+    eventually(lambda: any(call.done() for call in calls))
+    return calls, next(call for call in calls if call.done()).details()
 
 
 class Tenants(TestCase):
@@ -73,6 +96,25 @@ class Tenants(TestCase):
         self.assertEqual(self.admin.GetStats(StatsRequest()).clients, 1)
         with self.fails("PERMISSION_DENIED"):
             self.stub.GetStats(StatsRequest())
+
+    def test_handles_are_limited_in_total_but_each_tenant_has_some(self):
+        clients = [self.client_as(uid) for uid in range(1001, 1006)]
+        taken = [take_all_handles(client) for client in clients]
+        self.assertEqual(sum(count for count, _ in taken), SHARED_HANDLES + 5 * ASSURED_HANDLES)
+        self.assertEqual(taken[-1][0], ASSURED_HANDLES)
+        self.assertIn("all tenants share", taken[-1][1])
+        clients[0].release(3)
+        clients[-1].allocate(1)
+
+    def test_calls_are_limited_in_total_but_each_tenant_has_some(self):
+        clients = [self.client_as(uid) for uid in range(1001, 1008)]
+        taken = [take_all_calls(client) for client in clients]
+        self.assertIn("all tenants share", taken[-1][1])
+        point = service.Point(handle=self.client.timeline(), value=1)
+        waits = [self.client.start("Wait", point) for _ in range(ASSURED_CALLS // 2)]
+        self.client.Signal(point)
+        for call in waits:
+            call.result()
 
     def test_tenants_that_have_left_make_room_for_others(self):
         for uid in range(2000, 2000 + 3 * TENANTS):
