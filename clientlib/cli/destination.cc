@@ -80,6 +80,8 @@ Status Destination::Write(std::span<const std::byte> data) const {
 
 Status Destination::Commit() {
   if (target_.empty()) return {};
+  // Otherwise the name could reach the disk before the data, and a power cut lose both versions.
+  if (fdatasync(file_.get()) != 0) return posix::ErrnoStatus(what_);
   if (!draft_exists_ && linkat(AT_FDCWD, Cat("/proc/self/fd/", file_.get()).c_str(), AT_FDCWD,
                                draft_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
     return posix::ErrnoStatus(what_);

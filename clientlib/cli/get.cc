@@ -1,3 +1,5 @@
+#include <future>
+
 #include "clientlib/cli/bulk.h"
 #include "clientlib/cli/commands.h"
 #include "clientlib/cli/destination.h"
@@ -17,17 +19,25 @@ Status WriteInPlace(const Buffer& buffer, const Destination& destination, Progre
   return {};
 }
 
-// Writes from one stage while the next piece travels to the other.
-Status WriteThroughStages(const Client& client, const Buffer& buffer,
-                          const Destination& destination, Progress& progress) {
-  const Stage stages[] = {{client, buffer}, {client, buffer}};
-  const uint64_t count = PieceCount(buffer);
-  stages[0].StartCopyFrom(Piece(buffer, 0));
-  for (uint64_t index = 0; index < count; ++index) {
-    if (index + 1 < count) stages[(index + 1) % 2].StartCopyFrom(Piece(buffer, index + 1));
-    const uint64_t size = Piece(buffer, index).size();
-    TRY(destination.Write(stages[index % 2].Await(size)));
-    progress.Advance(size);
+// Writes one piece while the next is fetched.
+Status WriteCopies(const Buffer& buffer, const Destination& destination, Progress& progress) {
+  using Bytes = std::vector<std::byte>;
+  const auto fetch = [&buffer](uint64_t index, Bytes bytes) {
+    const View piece = Piece(buffer, index);
+    bytes.resize(piece.size());
+    piece.read_into(bytes);
+    return bytes;
+  };
+  Bytes current = fetch(0, {});
+  Bytes spare;
+  for (uint64_t index = 1; index <= PieceCount(buffer); ++index) {
+    std::future<Bytes> next;
+    if (index < PieceCount(buffer)) {
+      next = std::async(std::launch::async, fetch, index, std::exchange(spare, {}));
+    }
+    TRY(destination.Write(current));
+    progress.Advance(current.size());
+    if (next.valid()) spare = std::exchange(current, next.get());
   }
   return {};
 }
@@ -44,7 +54,7 @@ Status Get(const Options& options, const std::string& name, const std::string& f
     // The bar would overwrite the data, or whatever a pager makes of it.
     Progress progress(buffer.size(), !destination.is_standard_output());
     TRY(OnHost(buffer) ? WriteInPlace(buffer, destination, progress)
-                       : WriteThroughStages(client, buffer, destination, progress));
+                       : WriteCopies(buffer, destination, progress));
   }
   TRY(destination.Commit());
   if (!destination.is_standard_output()) {

@@ -15,6 +15,19 @@ Status Show(const Options& options, std::string_view method,
   return {};
 }
 
+// `rm` looks only among the caller's own names, though `ls` may show it every tenant's.
+Status WithHint(const Options& options, const std::string& name, const Status& not_found) {
+  v1::NameList list;
+  if (!Call(options, "ListNames", v1::ListNamesRequest(), list).ok()) return not_found;
+  std::string choices;
+  for (const v1::Name& entry : list.names()) {
+    if (entry.name() != name) continue;
+    choices += Cat(choices.empty() ? "" : " or ", "--tenant ", Printable(entry.tenant()));
+  }
+  if (choices.empty()) return not_found;
+  return Fail(Code::kNotFound, not_found.message(), " of yours: ", choices, " removes another's");
+}
+
 }  // namespace
 
 Status Devices(const Options& options) {
@@ -31,7 +44,11 @@ Status Ls(const Options& options) {
 
 Status Rm(const Options& options, const v1::RemoveNameRequest& request) {
   v1::Empty reply;
-  TRY(Call(options, "RemoveName", request, reply));
+  const Status status = Call(options, "RemoveName", request, reply);
+  if (status.code() == Code::kNotFound && request.tenant().empty()) {
+    return WithHint(options, request.name(), status);
+  }
+  TRY(status);
   Report(request, options.json);
   return {};
 }

@@ -1,4 +1,5 @@
 // accelctl on a node with (fake) GPUs.
+#include "proto/base/sizes.h"
 #include "tests/cli/fixture.h"
 #include "tests/fakes/fake_cuda.h"
 
@@ -11,7 +12,9 @@ using ::testing::StartsWith;
 // The fake is a base, so that it is there before the daemon.
 class WithGpus : protected FakeCuda, public Accelctl {
  protected:
-  WithGpus() : Accelctl({.environment = environment(), .gateway = true}) {}
+  WithGpus()
+      : Accelctl(
+            {.flags = {"--host-memory", "64M"}, .environment = environment(), .gateway = true}) {}
 };
 
 TEST_F(WithGpus, PutAndGetUseTheFirstAccelerator) {
@@ -24,6 +27,16 @@ TEST_F(WithGpus, PutAndGetUseTheFirstAccelerator) {
   EXPECT_THAT(output, Succeeds());
   EXPECT_THAT(output.out, HasSubstr("on cuda:0: 41.0 MiB"));
   EXPECT_EQ(count(fake::kPageableBytes), 0);
+}
+
+TEST_F(WithGpus, PutAndGetMakeDoWithLittleHostMemory) {
+  const Client client = daemon_.Connect();
+  const Buffer most = client.allocate("host:0", 62 * kMiB);
+  EXPECT_THAT(Shell(R"(
+      head -c 43000001 /dev/urandom >in
+      accelctl put in data
+      accelctl get data - | cmp - in)"),
+              Succeeds());
 }
 
 TEST_F(WithGpus, AFailedTransferPublishesAndReplacesNothing) {

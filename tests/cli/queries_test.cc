@@ -84,6 +84,7 @@ TEST_F(Accelctl, AnotherUserGoesThroughThePublicSocket) {
   EXPECT_THAT(output, Succeeds());
   EXPECT_THAT(output.out, AllOf(HasSubstr("guests  1001"), Not(HasSubstr("roots"))));
   EXPECT_THAT(Run({"ls"}).out, AllOf(HasSubstr("guests"), HasSubstr("roots")));
+  EXPECT_THAT(Run({"rm", "guests"}), Complains(1, "--tenant 1001"));
   EXPECT_THAT(Run({"rm", "guests", "--tenant", "1001"}), Succeeds());
 }
 

@@ -1,5 +1,9 @@
 // accelctl put and get.
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pty.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -13,6 +17,7 @@ namespace {
 using ::testing::AllOf;
 using ::testing::EndsWith;
 using ::testing::HasSubstr;
+using ::testing::Not;
 using ::testing::StartsWith;
 
 // Several pieces, and a ragged last one.
@@ -87,6 +92,46 @@ TEST_F(Accelctl, AFailedPutPublishesNothing) {
   EXPECT_THAT(put("/dev/null ''"), Complains(1, "name"));
   EXPECT_EQ(Run({"get", "kept", "-"}).out, "old");
   EXPECT_EQ(daemon_.Connect().names().size(), 1);
+}
+
+TEST_F(Accelctl, PutSaysThatReplacingNeedsRoomForBothCopies) {
+  ASSERT_THAT(Shell("truncate -s 40M big; accelctl put big big"), Succeeds());
+  EXPECT_THAT(Shell("accelctl put big big --replace"), Complains(1, "room for both"));
+  EXPECT_THAT(Shell("accelctl put <(cat big 2>&-) big --replace"), Complains(1, "room for both"));
+  EXPECT_THAT(Shell("accelctl put big other --replace").err,
+              AllOf(HasSubstr("in use"), Not(HasSubstr("room for both"))));
+}
+
+TEST_F(Accelctl, PutNamesDevicesAsTheDaemonDoes) {
+  const std::string uuid = daemon_.Connect().devices()[1].uuid;
+  EXPECT_THAT(Shell(Cat("uuid=", uuid, "; accelctl put /dev/null a --device ${uuid^^}")).out,
+              HasSubstr("on host:1"));
+  EXPECT_THAT(Run({"put", "-", "b", "--device", "cuda:0"}), Complains(1, "; cuda: "));
+}
+
+// From here on this process finds that its writes never reach the disk.
+bool MakeSyncingFail() {
+  sock_filter steps[] = {
+      {BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
+      {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, SYS_fdatasync},
+      {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | EIO},
+      {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW},
+  };
+  const sock_fprog filter{std::size(steps), steps};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+TEST_F(Accelctl, GetReplacesAFileOnlyOnceTheDataIsOnTheDisk) {
+  ASSERT_THAT(Shell("echo new | accelctl put - text; echo old >out"), Succeeds());
+  Process get([&](const Line&) {
+    if (!MakeSyncingFail()) _exit(2);
+    Become(
+        {BuiltPath("bin/accelctl"), "--dir", daemon_.dir(), "get", "text", folder_.path() / "out"},
+        {});
+  });
+  EXPECT_EQ(get.Wait(), 1);
+  EXPECT_EQ(Shell("ls -A; cat out").out, "out\nold\n");
 }
 
 TEST_F(Accelctl, AFailedGetLeavesTheFileAsItWas) {
