@@ -126,16 +126,21 @@ void BesideAFlood(Report& report) {
   const auto large_copy = [&] { queue.copy(dst.buffer, src.buffer); };
 
   Samples waits;
+  Samples flooded_copies;
   const Trial flooded = [&] {
     // The flooder has a second copy queued whenever one ends.
     std::jthread flood([&](const std::stop_token& stop) {
       const Timeline done = flooder.timeline();
-      for (uint64_t copies = 1; !stop.stop_requested(); ++copies) {
+      const Deadline start = Clock::now();
+      uint64_t copies = 0;
+      while (!stop.stop_requested()) {
         large_copy();
-        queue.signal(done, copies);
+        queue.signal(done, ++copies);
         done.wait(copies - 1);
       }
       queue.synchronize();
+      const std::chrono::duration<double, std::micro> took = Clock::now() - start;
+      flooded_copies.push_back(took.count() / static_cast<double>(copies));
     });
     for (int tick = 0; tick < kTicks; ++tick) {
       std::this_thread::sleep_for(milliseconds(1));
@@ -158,6 +163,7 @@ void BesideAFlood(Report& report) {
              duration);
   report.Add({"copy and wait beside a flood, worst", peer, kMicroseconds}, Quantile(waits, 1),
              duration);
+  report.Add({"a 1 GiB copy of that flood", peer, kMicroseconds}, Median(flooded_copies), duration);
 }
 
 }  // namespace acceld::bench

@@ -15,7 +15,9 @@ namespace {
 // Of the daemon's processes that are alive now.
 double CpuSeconds(const testing::Daemon& daemon) {
   std::vector<pid_t> processes = testing::ChildrenOf(daemon.pid(), "acceld-monitor");
-  for (const pid_t worker : daemon.workers()) processes.push_back(worker);
+  for (const char* name : {"acceld-worker", "acceld-gateway"}) {
+    for (const pid_t child : testing::ChildrenOf(daemon.pid(), name)) processes.push_back(child);
+  }
   processes.push_back(daemon.pid());
   double seconds = 0;
   for (const pid_t process : processes) {

@@ -56,11 +56,11 @@ class Modes {
     } while (Clock::now() < deadline && !(Seen(false) && Seen(true)));
   }
 
-  // Compares the first trial with another. The target is for the usual mode.
+  // Compares the first trial with another. The target is for the usual mode, where there is one.
   void Compare(Report& report, Case what, size_t peer) const {
     Add(report, what, peer, false);
     what.name += ", fast mode";
-    what.target.reset();
+    if (Seen(false)) what.target.reset();
     Add(report, what, peer, true);
   }
 
