@@ -68,8 +68,9 @@ class Daemon {
     directory_ = TRY(broker::RunDirectory::Claim(settings_.dir, settings_.gateway));
 
     inventory_.emplace(loop_, children_, TRY(Program::Find("acceld-monitor")), settings_);
-    inventory_->Refresh(WhenReleased([this] { surveyed_ = true; }));
-    if (!RunUntil([this] { return surveyed_; })) return {};
+    bool surveyed = false;
+    const Undo survey = inventory_->Refresh([&] { surveyed = true; });
+    if (!RunUntil([&] { return surveyed; })) return {};
     TRY(inventory_->evidence().back().status.In("cannot open the host device"));
 
     broker_.emplace(loop_, offload_, children_, *inventory_, TRY(Program::Find("acceld-worker")),
@@ -110,7 +111,6 @@ class Daemon {
   posix::Fd signals_;
   Undo signal_watch_;
   bool stop_ = false;
-  bool surveyed_ = false;
   std::optional<broker::RunDirectory> directory_;
   std::optional<health::Inventory> inventory_;
   std::optional<broker::Broker> broker_;

@@ -43,6 +43,7 @@ Status Buffer::Open(const Grant& grant) {
   if (memory.status().code() == Code::kPermissionDenied && writable_.exchange(false)) {
     memory = map(false);  // It was published while the reply was on its way.
   }
+  mapped_writable_ = writable_;
   TRY(Lock())->memory = TRY(std::move(memory));
   return {};
 }
@@ -87,11 +88,11 @@ Result<Mapping> Buffer::Map(uint64_t offset, uint64_t size) {
   Mapping mapping{.hold = TRY(Lock()), .size = size};
   mapping.data = mapping.hold->memory.data();
   mapping.writable = IsWritable(*mapping.hold);
-  if (mapping.data == nullptr) {
+  if (mapping.data == nullptr || mapping.writable != mapped_writable_) {
     const Backing backing = TRY(TRY(connection_.Ask())->Map(handle_));
     mapping.writable = backing.writable;
     if (backing.vendor == backend::kHost) {
-      // Another tenant's, which has been sealed since it was opened.
+      // It has been sealed since it was opened.
       mapping.late =
           TRY(posix::Mapping::Create(backing.fd.get(), backend::host::FileBytes(size_), false));
       mapping.data = mapping.late.data();

@@ -16,7 +16,7 @@ class Pool;
 
 struct Mapping {
   std::shared_ptr<Hold> hold;
-  // At most one of these two, where the hold has no mapping of its own.
+  // At most one of these two, where the hold's own mapping will not do.
   std::unique_ptr<backend::DeviceMapping> on_device;
   posix::Mapping late;
   std::byte* data = nullptr;
@@ -68,6 +68,7 @@ class Buffer {
   BufferId id_;
   uint64_t size_;
   std::atomic<bool> writable_;
+  bool mapped_writable_ = false;
   Pool* pool_ = nullptr;
   std::string device_;
   std::weak_ptr<Hold> hold_;

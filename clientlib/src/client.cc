@@ -47,14 +47,19 @@ void Client::CloseQueue(const Queue& queue) {
   Release(queue.handle());
   const std::lock_guard lock(mutex_);
   for (QueueRecord& record : queues_) record.closed |= record.queue.get() == &queue;
-  std::erase_if(queues_, [](const QueueRecord& record) {
-    return record.closed && record.queue->LastUseOf(record.queue->handle()) == 0;
+  std::erase_if(queues_, [this](const QueueRecord& record) {
+    if (!record.closed || record.queue->LastUseOf(record.queue->handle()) != 0) return false;
+    for (const BufferId buffer : record.queue->SilentlyLostWrites()) {
+      lost_writes_.emplace(buffer, record.queue->status());
+    }
+    return true;
   });
 }
 
 Status Client::AwaitWrites(BufferId buffer, Duration timeout) {
   TRY(connection_->CheckUsable());
   std::unique_lock lock(mutex_);
+  if (const auto lost = lost_writes_.extract(buffer)) return lost.mapped();
   const std::vector<QueueRecord> queues = queues_;
   lock.unlock();
   const Deadline deadline = DeadlineAfter(timeout);
@@ -76,17 +81,21 @@ void Client::PutBack(std::unique_ptr<Stager> stager) {
 
 void Client::Release(Handle handle) {
   std::vector<Fence> fences;
+  std::vector<Fence> signals;
   {
     const std::lock_guard lock(mutex_);
     if (connection_->ended() && !std::binary_search(kept_.begin(), kept_.end(), handle)) return;
     buffers_.erase(handle);
     for (const QueueRecord& record : queues_) {
       const uint64_t last = record.queue->LastUseOf(handle);
-      if (last != 0) fences.push_back({record.queue->handle(), last});
+      if (last == 0) continue;
+      fences.push_back({record.queue->handle(), last});
+      signals.push_back(
+          {record.queue->handle(), record.queue->LastUseOf(handle, shm::Op::kSignal)});
     }
   }
   // It fails only when the daemon has gone, and the handle with it.
-  connection_->requests().Release(handle, fences).Ignore();
+  connection_->requests().Release(handle, fences, signals).Ignore();
 }
 
 void Client::Disconnect() {

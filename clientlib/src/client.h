@@ -69,6 +69,8 @@ class Client : public std::enable_shared_from_this<Client> {
   // Null for a buffer that has been closed while it is still mapped.
   std::unordered_map<Handle, std::shared_ptr<Hold>> buffers_;
   std::vector<QueueRecord> queues_;
+  // In queues that were closed before anybody saw them fail.
+  std::unordered_map<BufferId, Status> lost_writes_;
   std::vector<Handle> kept_;  // Past Disconnect, in order.
   Shelf<std::unique_ptr<Stager>> stagers_;
 };

@@ -25,9 +25,10 @@ Status Queue::Reserve(uint32_t commands, Duration timeout) {
   return Await(std::max(submitted() + commands, shm::kRingSlots) - shm::kRingSlots, timeout);
 }
 
-uint64_t Queue::LastUseOf(Handle handle) {
+uint64_t Queue::LastUseOf(Handle handle, std::optional<shm::Op> only) {
   const std::lock_guard lock(mutex_);
   const uint64_t last = ring_.FindUnfinished([&](uint64_t, const shm::WireCommand& command) {
+    if (only && command.op != *only) return false;
     return handle == handle_ || command.operands.target == handle ||
            command.operands.source == handle;
   });
@@ -39,6 +40,17 @@ uint64_t Queue::LastWriteTo(BufferId buffer) {
   return ring_.FindUnfinished([&](uint64_t sequence, const shm::WireCommand&) {
     return written_[sequence % shm::kRingSlots] == buffer;
   });
+}
+
+std::vector<BufferId> Queue::SilentlyLostWrites() {
+  const std::lock_guard lock(mutex_);
+  std::vector<BufferId> buffers;
+  if (!ring_.failure() || ring_.failure_was_read()) return buffers;
+  ring_.FindUnfinished([&](uint64_t sequence, const shm::WireCommand&) {
+    buffers.push_back(written_[sequence % shm::kRingSlots]);
+    return false;
+  });
+  return buffers;
 }
 
 }  // namespace acceld::client

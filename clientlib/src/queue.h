@@ -69,9 +69,13 @@ class Queue {
 
   // The last command that the worker has yet to end, of those that need the handle. All of them
   // need the queue's own.
-  uint64_t LastUseOf(Handle handle);
+  uint64_t LastUseOf(Handle handle, std::optional<shm::Op> only = std::nullopt);
   // The last write to the buffer that has not completed, and perhaps never will.
   uint64_t LastWriteTo(BufferId buffer);
+
+  // If the queue has failed and no call has said so, the buffers whose writes were lost with it.
+  std::vector<BufferId> SilentlyLostWrites();
+  Status status() const { return ring_.status(); }
 
  private:
   Status AwaitRoom(std::unique_lock<std::mutex>& lock);

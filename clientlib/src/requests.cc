@@ -20,6 +20,20 @@ Acceld__V1__Kind KindOf(Wanted wanted) {
                                        : ACCELD__V1__KIND__KIND_UNSPECIFIED;
 }
 
+struct FenceList {
+  explicit FenceList(std::span<const Fence> fences)
+      : items(fences.size(), ACCELD__V1__FENCE__INIT), pointers(fences.size()) {
+    for (size_t i = 0; i < fences.size(); ++i) {
+      items[i].queue = Raw(fences[i].queue);
+      items[i].sequence = fences[i].sequence;
+      pointers[i] = &items[i];
+    }
+  }
+
+  std::vector<Acceld__V1__Fence> items;
+  std::vector<Acceld__V1__Fence*> pointers;
+};
+
 Status OutOfDescriptors() {
   return Fail(Code::kResourceExhausted, "this process has no descriptor free: raise `ulimit -n`");
 }
@@ -64,7 +78,7 @@ Result<Grant> Requests::CallForGrant(int field, Message& message) {
   Reply reply = TRY(Call(field, message, ACCELD__V1__REPLY__REPLY_OBJECT));
   const Acceld__V1__Object& object = *reply.message->object;
   if (reply.frame.lost_fds) {
-    TRY(Release(Handle{object.handle}, {}));
+    TRY(Release(Handle{object.handle}, {}, {}));
     return OutOfDescriptors();
   }
   return Grant{Handle{object.handle},
@@ -194,18 +208,16 @@ Result<Backing> Requests::Map(Handle handle) {
                  std::move(reply.frame.fds.front())};
 }
 
-Status Requests::Release(Handle handle, std::span<const Fence> fences) {
-  std::vector<Acceld__V1__Fence> items(fences.size(), ACCELD__V1__FENCE__INIT);
-  std::vector<Acceld__V1__Fence*> pointers(fences.size());
-  for (size_t i = 0; i < fences.size(); ++i) {
-    items[i].queue = Raw(fences[i].queue);
-    items[i].sequence = fences[i].sequence;
-    pointers[i] = &items[i];
-  }
+Status Requests::Release(Handle handle, std::span<const Fence> fences,
+                         std::span<const Fence> signals) {
+  FenceList all(fences);
+  FenceList last_signals(signals);
   Acceld__V1__ReleaseRequest message = ACCELD__V1__RELEASE_REQUEST__INIT;
   message.handle = Raw(handle);
-  message.n_fences = pointers.size();
-  message.fences = pointers.data();
+  message.n_fences = fences.size();
+  message.fences = all.pointers.data();
+  message.n_signals = signals.size();
+  message.signals = last_signals.pointers.data();
   return Call(ACCELD__V1__REQUEST__REQUEST_RELEASE, message, kEmpty).status();
 }
 

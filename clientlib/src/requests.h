@@ -62,7 +62,7 @@ class Requests {
   Status RemoveName(const char* name);
 
   Result<Backing> Map(Handle handle);
-  Status Release(Handle handle, std::span<const Fence> fences);
+  Status Release(Handle handle, std::span<const Fence> fences, std::span<const Fence> signals);
 
  private:
   struct Reply;

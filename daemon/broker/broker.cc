@@ -37,8 +37,7 @@ Status Broker::Route(Client& client, const v1::Request& request, Responder& resp
     case v1::Request::kRemoveName:
       return RemoveName(client, request.remove_name(), respond);
     case v1::Request::kHealth:
-      Health(request.health(), respond);
-      return {};
+      return Health(client, request.health(), respond);
     case v1::Request::kListDevices:
       *reply.mutable_devices() = devices_.Describe();
       break;
@@ -83,7 +82,8 @@ Status Broker::RouteHolding(Client& client, const v1::Request& request, Responde
       return OpenName(client, request.open_name(), respond);
     case v1::Request::kRelease:
       TRY(client.CheckHeld(Handle{request.release().handle()}));
-      if (request.release().fences_size() > static_cast<int>(limits::kQueuesPerClient)) {
+      if (std::max(request.release().fences_size(), request.release().signals_size()) >
+          static_cast<int>(limits::kQueuesPerClient)) {
         return Fail(Code::kInvalidArgument, "a release has at most one fence for each queue");
       }
       client.Release(request.release(), respond.Later());

@@ -55,7 +55,7 @@ class Broker {
   // report.cc
   v1::ClientList ListClients(const Client& asker) const;
   v1::Stats Stats() const;
-  void Health(const v1::HealthRequest& request, Responder& respond);
+  Status Health(Client& client, const v1::HealthRequest& request, Responder& respond);
 
   EventLoop& loop_;
   Offload& offload_;

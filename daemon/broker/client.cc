@@ -46,7 +46,10 @@ Result<Attachments> Client::Add(Hold hold, v1::Object& description) {
   if (!buffer || (buffer->device().is_host() && buffer->MayMap(tenant(), hold.rights()))) {
     fds = TRY(hold.object().Descriptors(tenant(), hold.rights()));
   }
+  Charge doorbell = buffer ? Charge() : TRY(tenant().TakeDescriptors(1));
   const auto [handle, entry] = TRY(NewEntry());
+  entry->descriptors = std::move(doorbell);
+  entry->counted = buffer ? CountBuffer(*buffer, buffer->size()) : Count(timelines_, 1);
   description.set_handle(Raw(handle));
   DescribeHold(hold, description);
   if (const std::shared_ptr<Timeline> timeline = hold.As<Timeline>()) {
@@ -59,13 +62,23 @@ Result<Attachments> Client::Add(Hold hold, v1::Object& description) {
   return fds;
 }
 
+Charge Client::CountBuffer(const Object& buffer, uint64_t size) {
+  if (++buffer_handles_[&buffer] == 1) held_bytes_ += size;
+  return Charge([this, key = &buffer, size] {
+    if (--buffer_handles_[key] > 0) return;
+    buffer_handles_.erase(key);
+    held_bytes_ -= size;
+  });
+}
+
 Result<Handle> Client::AddQueue(const std::shared_ptr<Worker>& worker, posix::Mapping header,
                                 Charge descriptors) {
   Charge of_client = TRY(queue_allowance_.Take());
   Charge of_tenant = TRY(tenant().queues.Take());
   const auto [handle, entry] = TRY(NewEntry());
-  entry->queue = {std::move(of_client), std::move(of_tenant), std::move(descriptors),
-                  worker->KeepBusy(), std::move(header)};
+  entry->queue = {std::move(of_client), std::move(of_tenant), worker->KeepBusy(),
+                  std::move(header)};
+  entry->descriptors = std::move(descriptors);
   entry->usable = false;
   if (!worker_) {
     worker_ = worker;
@@ -102,6 +115,8 @@ void Client::Release(const v1::ReleaseRequest& request, Latch done) {
   // The worker is letting go of everything, and FinishEnding drops what is not kept.
   if (ended_) return;
 
+  if (!request.fences().empty() && entry.hold && entry.hold->As<Timeline>())
+    StopSignalling(request);
   v1::ToWorker message;
   message.set_client(Raw(id_));
   *message.mutable_release() = request;
@@ -118,6 +133,20 @@ void Client::Release(const v1::ReleaseRequest& request, Latch done) {
                 });
 }
 
+// A handle that is kept only for a wait must not keep the timeline from failing, or that wait
+// hangs.
+void Client::StopSignalling(const v1::ReleaseRequest& request) {
+  v1::ToWorker message;
+  message.set_client(Raw(id_));
+  *message.mutable_await()->mutable_fences() = request.signals();
+  worker_->Call(
+      message, {}, std::nullopt,
+      [self = shared_from_this(), handle = Handle{request.handle()}](const Worker::Answer&) {
+        const auto found = self->entries_.find(handle);
+        if (found != self->entries_.end()) found->second->hold->GiveUpWriting();
+      });
+}
+
 void Client::Drop(Handle handle, const Latch& done) {
   const auto node = entries_.extract(handle);
   if (!node) return;
@@ -126,9 +155,16 @@ void Client::Drop(Handle handle, const Latch& done) {
   if (entry.hold) Hold::Drop(*std::move(entry.hold), done);
 }
 
-uint64_t Client::KeepWait(Latch wait) {
-  waits_[++last_wait_] = std::move(wait);
-  return last_wait_;
+Client::Wait& Client::StartWait(Responder respond) {
+  auto owned = std::make_unique<Wait>(Wait{std::move(respond)});
+  Wait& wait = *owned;
+  waits_[&wait] = std::move(owned);
+  return wait;
+}
+
+void Client::EndWait(Wait& wait, const Status& status) {
+  wait.respond.Refuse(status);
+  const auto ended = waits_.extract(&wait);
 }
 
 void Client::Goodbye(const v1::GoodbyeRequest& request, Latch done) {
@@ -155,7 +191,7 @@ void Client::End(bool orderly, Latch done) {
   message.mutable_end_client()->set_orderly(orderly);
   // An orderly end waits for as much work as the client queued. Any other, only for a few pieces.
   const std::optional<Duration> patience =
-      orderly ? std::nullopt : std::optional(worker_->PatienceFor(Describe().held_bytes()));
+      orderly ? std::nullopt : std::optional(worker_->PatienceFor(held_bytes_));
   worker_->Call(message, {}, patience,
                 [self = shared_from_this(), done = std::move(done)](const Worker::Answer&) {
                   self->FinishEnding(done);
@@ -196,17 +232,10 @@ v1::Client Client::Describe() const {
   row.set_pid(peer_.pid);
   row.set_program(program_);
   row.set_worker_pid(worker_ ? worker_->pid() : 0);
-  absl::flat_hash_set<const Buffer*> counted;
-  for (const auto& [handle, entry] : entries_) {
-    if (entry->queue) {
-      row.set_queues(row.queues() + 1);
-    } else if (const std::shared_ptr<Buffer> buffer = entry->hold->As<Buffer>(); !buffer) {
-      row.set_timelines(row.timelines() + 1);
-    } else if (counted.insert(buffer.get()).second) {
-      row.set_buffers(row.buffers() + 1);
-      row.set_held_bytes(row.held_bytes() + buffer->size());
-    }
-  }
+  row.set_buffers(buffer_handles_.size());
+  row.set_held_bytes(held_bytes_);
+  row.set_timelines(timelines_);
+  row.set_queues(queue_allowance_.used());
   return row;
 }
 

@@ -10,6 +10,7 @@
 
 #include "daemon/broker/notifier.h"
 #include "daemon/broker/object.h"
+#include "daemon/broker/responder.h"
 #include "daemon/broker/worker.h"
 
 namespace acceld::broker {
@@ -53,9 +54,15 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   // Needs CheckHeld. Holds `done` until the memory is back, unless there are fences to wait for.
   void Release(const v1::ReleaseRequest& request, Latch done);
 
-  // Keeps a waiting request until DropWait is given the result, or the client ends.
-  uint64_t KeepWait(Latch wait);
-  void DropWait(uint64_t serial) { const auto dropped = waits_.extract(serial); }
+  // A request that waits for an event. It is cancelled when the client ends.
+  struct Wait {
+    Responder respond;
+    Undo event{};
+    Undo timer{};
+  };
+  Wait& StartWait(Responder respond);
+  // Replies with `status`, unless that is OK because the reply has been sent.
+  void EndWait(Wait& wait, const Status& status);
 
   // The orderly end. Holds `done` until all but `keep` has been released.
   void Goodbye(const v1::GoodbyeRequest& request, Latch done);
@@ -71,13 +78,14 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   struct Queue {
     Charge of_client;
     Charge of_tenant;
-    Charge descriptors;
     Undo busy;
     posix::Mapping header;
   };
   struct Entry {
     Charge of_client;
     Charge of_tenant;
+    Charge descriptors;  // Those that the worker keeps for it, under the same limit as ours.
+    Charge counted;
     std::optional<Hold> hold;
     std::optional<Queue> queue;
     Undo listening;
@@ -86,6 +94,8 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   };
 
   Result<std::pair<Handle, Entry*>> NewEntry();
+  Charge CountBuffer(const Object& buffer, uint64_t size);
+  void StopSignalling(const v1::ReleaseRequest& request);
   void Drop(Handle handle, const Latch& done);
   void End(bool orderly, Latch done);
   void FinishEnding(const Latch& done);
@@ -104,12 +114,15 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   Allowance handle_allowance_{"a client", "open buffers, timelines and queues",
                               limits::kHandlesPerClient};
   Allowance queue_allowance_{"a client", "queues", limits::kQueuesPerClient};
+  // Kept as they change, so that describing a client costs the same whatever it holds.
+  absl::flat_hash_map<const Object*, uint32_t> buffer_handles_;
+  uint64_t held_bytes_ = 0;
+  uint64_t timelines_ = 0;
   absl::flat_hash_map<Handle, std::unique_ptr<Entry>> entries_;
   absl::flat_hash_set<Handle> kept_;  // Through an orderly end.
   uint32_t last_handle_ = 0;
 
-  absl::flat_hash_map<uint64_t, Latch> waits_;
-  uint64_t last_wait_ = 0;
+  absl::flat_hash_map<const Wait*, std::unique_ptr<Wait>> waits_;
 
   std::shared_ptr<Worker> worker_;  // From its first queue on.
   Undo attachment_;

@@ -104,6 +104,8 @@ void Connections::Serve(const std::shared_ptr<Connection>& connection, const pos
     return respond.Refuse(
         Fail(Code::kInvalidArgument, "the request is malformed, or has text that is not UTF-8"));
   }
+  // Handlers keep copies of requests, whose known fields they have bounded.
+  request.DiscardUnknownFields();
   // What lets go is never refused: the caller could not try again.
   if (connection->calls > limits::kCallsPerClient && !request.has_release() &&
       !request.has_goodbye()) {

@@ -41,7 +41,6 @@ Status Broker::Allocate(Client& client, const v1::AllocateRequest& request, Resp
 Status Broker::CreateQueue(Client& client, const v1::CreateQueueRequest& request,
                            Responder& respond, bool may_repeat) {
   const Device& device = *TRY(devices_.Find(request.device()));
-  // Charged for the queue's life: the worker keeps the doorbells, under the same limit as ours.
   Charge descriptors = TRY(client.tenant().TakeDescriptors(3));
   Attachments fds;
   fds.push_back(Share(TRY(posix::CreateProtocolMemory("acceld-ring", sizeof(shm::RingLayout)))));

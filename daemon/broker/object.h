@@ -61,6 +61,11 @@ class Hold {
   Object& object() const { return *object_; }
   Rights rights() const { return object_->InEffect(rights_); }
 
+  void GiveUpWriting() {
+    rights_.write = false;
+    counted_ = {};
+  }
+
   // The object, if it is a T.
   template <typename T>
   std::shared_ptr<T> As() const {

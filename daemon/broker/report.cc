@@ -34,12 +34,19 @@ v1::Stats Broker::Stats() const {
   return stats;
 }
 
-void Broker::Health(const v1::HealthRequest& request, Responder& respond) {
-  inventory_.Refresh(WhenReleased([this, request, respond = std::move(respond)]() mutable {
+Status Broker::Health(Client& client, const v1::HealthRequest& request, Responder& respond) {
+  if (request.ByteSizeLong() > limits::kHealthRequestBytes) {
+    return Fail(Code::kInvalidArgument, "a health request's expectations may take at most ",
+                limits::kHealthRequestBytes, " bytes");
+  }
+  Client::Wait& wait = client.StartWait(std::move(respond));
+  wait.event = inventory_.Refresh([this, &client, &wait, request] {
     v1::Reply reply;
     *reply.mutable_health() = health::Judge(devices_.Describe(), inventory_.evidence(), request);
-    respond.Send(reply);
-  }));
+    wait.respond.Send(reply);
+    client.EndWait(wait, {});
+  });
+  return {};
 }
 
 }  // namespace acceld::broker

@@ -100,23 +100,13 @@ Status Broker::OpenName(Client& client, const v1::OpenNameRequest& request, Resp
   if (timeout == Duration::zero())
     return Fail(Code::kNotFound, "there is no name ", Quote(key.second));
 
-  // The client owns the wait, so that it ends with the client.
-  struct Wait {
-    Responder respond;
-    Undo published{};
-    Undo timer{};
-  };
-  auto owned = std::make_unique<Wait>(Wait{std::move(respond)});
-  Wait& wait = *owned;
-  const uint64_t serial = client.KeepWait(WhenReleased([owned = std::move(owned)] {}));
-  wait.published = names_.Await(key, [this, &client, &wait, serial, key, kind = request.kind()] {
-    wait.respond.Refuse(Give(client, names_.Find(key)->Copy(), kind, wait.respond));
-    client.DropWait(serial);
+  Client::Wait& wait = client.StartWait(std::move(respond));
+  wait.event = names_.Await(key, [this, &client, &wait, key, kind = request.kind()] {
+    client.EndWait(wait, Give(client, names_.Find(key)->Copy(), kind, wait.respond));
   });
-  wait.timer = loop_.After(timeout, [&client, &wait, serial, key, timeout] {
-    wait.respond.Refuse(Fail(Code::kDeadlineExceeded, "nothing was published as ",
-                             Quote(key.second), " within ", FormatDuration(timeout)));
-    client.DropWait(serial);
+  wait.timer = loop_.After(timeout, [&client, &wait, key, timeout] {
+    client.EndWait(wait, Fail(Code::kDeadlineExceeded, "nothing was published as ",
+                              Quote(key.second), " within ", FormatDuration(timeout)));
   });
   return {};
 }

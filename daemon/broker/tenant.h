@@ -28,6 +28,8 @@ class Allowance {
       : holder_(holder), things_(things), limit_(limit) {}
   Allowance(const Allowance&) = delete;
 
+  uint64_t used() const { return used_; }
+
   Result<Charge> Take() {
     if (used_ < limit_) return Count(used_, 1);
     return Fail(Code::kResourceExhausted, holder_, " may have at most ", limit_, " ", things_);

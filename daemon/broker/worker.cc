@@ -16,8 +16,11 @@ Result<std::shared_ptr<Worker>> Worker::Start(Setup setup) {
   worker->counters_ = TRY(posix::Mapping::Create(counters.get(), sizeof(WorkerCounters), false));
   posix::Fd notices = TRY(worker->notifier_.Open());
 
-  Children::Child child = TRY(setup.children.Spawn(
-      setup.program, {}, {}, [](const std::string& how) { Log(Level::kInfo, "a worker ", how); }));
+  Children::Child child =
+      TRY(setup.children.Spawn(setup.program, {}, {}, [](const std::string& how) {
+        // That is how the broker ends one, and Stop has said why.
+        if (!how.ends_with("SIGKILL")) Log(Level::kWarning, "a worker ", how);
+      }));
   worker->pid_ = child.pid;
   worker->kill_ = std::move(child.kill);
   Worker* self = worker.get();
@@ -32,6 +35,7 @@ Result<std::shared_ptr<Worker>> Worker::Start(Setup setup) {
                       }}));
   worker->link_->Send(0, setup.configuration,
                       {Share(std::move(counters)), Share(std::move(notices))});
+  const Undo idle_from_now = worker->KeepBusy();
   return worker;
 }
 

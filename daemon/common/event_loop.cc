@@ -78,8 +78,11 @@ void EventLoop::RunPosted() {
 }
 
 bool EventLoop::RunTimers() {
+  if (timers_.empty()) return false;
+  // Read once, so that a timer which sets itself again waits for the descriptors' turn.
+  const Deadline now = Clock::now();
   bool ran = false;
-  for (; !timers_.empty() && timers_.begin()->first.first <= Clock::now(); ran = true) {
+  for (; !timers_.empty() && timers_.begin()->first.first < now; ran = true) {
     timers_.extract(timers_.begin()).mapped()();
   }
   return ran;

@@ -16,16 +16,24 @@ Inventory::Inventory(EventLoop& loop, Children& children, Program monitor, const
   }
 }
 
-void Inventory::Refresh(const Latch& done) {
+Undo Inventory::Refresh(Task done) {
   for (size_t vendor = 0; vendor < evidence_.size(); ++vendor) {
     const Deadline taken = evidence_[vendor].taken;
-    if (taken != Deadline() && Clock::now() - taken < limits::kHealthEvidenceAge) continue;
-    Survey& survey = surveys_[vendor];
-    survey.waiting.push_back(done);
-    if (survey.serial != 0) continue;
-    survey.serial = ++serial_;
+    const bool fresh = taken != Deadline() && Clock::now() - taken < limits::kHealthEvidenceAge;
+    if (fresh || surveys_[vendor].serial != 0) continue;
+    surveys_[vendor].serial = ++serial_;
     if (Status status = Start(vendor); !status.ok()) Finish(vendor, serial_, std::move(status));
   }
+  waiting_[++serial_] = std::move(done);
+  loop_.Post([this] { TellIfSettled(); });
+  return Undo([this, serial = serial_] { const auto removed = waiting_.extract(serial); });
+}
+
+void Inventory::TellIfSettled() {
+  for (const Survey& survey : surveys_) {
+    if (survey.serial != 0) return;
+  }
+  while (!waiting_.empty()) waiting_.extract(waiting_.begin()).mapped()();
 }
 
 Status Inventory::Start(size_t vendor) {
@@ -73,6 +81,7 @@ void Inventory::Finish(size_t vendor, uint64_t serial, Status status, v1::Findin
                         : std::move(status);
   evidence.findings = std::move(findings);
   evidence.taken = Clock::now();
+  TellIfSettled();
 }
 
 }  // namespace acceld::health

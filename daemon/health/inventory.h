@@ -1,6 +1,7 @@
 // What each vendor's driver last said, asked through monitors under a deadline.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,9 +29,9 @@ class Inventory {
  public:
   Inventory(EventLoop& loop, Children& children, Program monitor, const Settings& settings);
 
-  // Asks again each vendor whose evidence is stale, and holds `done` until all have answered or
-  // timed out.
-  void Refresh(const Latch& done);
+  // Asks again each vendor whose evidence is stale. Calls `done` from the loop once all have
+  // answered or timed out, unless the result has been destroyed by then.
+  Undo Refresh(Task done);
 
   // In the order of the node's device table.
   const std::vector<Evidence>& evidence() const { return evidence_; }
@@ -40,10 +41,10 @@ class Inventory {
     Undo kill;
     std::shared_ptr<Link> link;
     Undo timer;
-    std::vector<Latch> waiting;
     uint64_t serial = 0;
   };
 
+  void TellIfSettled();
   Status Start(size_t vendor);
   void Finish(size_t vendor, uint64_t serial, Status status, v1::Findings findings = {});
 
@@ -53,6 +54,7 @@ class Inventory {
   const Settings& settings_;
   std::vector<Evidence> evidence_;
   std::vector<Survey> surveys_;
+  std::map<uint64_t, Task> waiting_;
   uint64_t serial_ = 0;
 };
 

@@ -25,6 +25,10 @@ v1::Health Judge(const v1::DeviceList& known, std::span<const Evidence> evidence
                  const v1::HealthRequest& request) {
   v1::Health health;
   std::map<std::string, uint32_t> ready;
+  const auto ready_of = [&ready](const std::string& vendor) {
+    const auto found = ready.find(vendor);
+    return found == ready.end() ? 0 : found->second;
+  };
   std::vector<std::string> faults;
   for (const Evidence& vendor : evidence) {
     const size_t faults_before = faults.size();
@@ -42,6 +46,11 @@ v1::Health Judge(const v1::DeviceList& known, std::span<const Evidence> evidence
         faults.push_back(Cat(device.id(), ": ", status.message()));
       }
     }
+    if (static_cast<uint32_t>(vendor.findings.found_size()) > ready_of(vendor.vendor)) {
+      faults.push_back(Cat(vendor.vendor,
+                           ": the driver lists devices that it did not when acceld "
+                           "started; restart acceld to serve them"));
+    }
     if (faults.size() == faults_before && !vendor.status.ok() && !vendor.absent()) {
       faults.push_back(Cat(vendor.vendor, ": ", vendor.status.message()));
     }
@@ -53,7 +62,7 @@ v1::Health Judge(const v1::DeviceList& known, std::span<const Evidence> evidence
     unmet.emplace_back("no accelerator is ready (expect host=1 to accept a node without one)");
   }
   for (const v1::HealthRequest::Expectation& expected : request.expect()) {
-    if (const uint32_t count = ready[expected.vendor()]; count < expected.count()) {
+    if (const uint32_t count = ready_of(expected.vendor()); count < expected.count()) {
       unmet.push_back(Cat(count, " of ", expected.count(), " expected ",
                           Printable(expected.vendor()), " devices are ready"));
     }

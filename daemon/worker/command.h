@@ -35,6 +35,7 @@ class Command {
   bool is_transfer() const { return op() == shm::Op::kCopy || op() == shm::Op::kFill; }
   // The destination buffer, or the timeline.
   const BindingPtr& target() const { return target_; }
+  Handle target_handle() const { return wire_.operands.target; }
   // Of a copy. Otherwise the target again.
   const BindingPtr& source() const { return source_; }
   // The timeline's value, or the fill's byte.

@@ -12,6 +12,13 @@ Status CheckDescriptors(const posix::Frame& frame) {
   return Fail(Code::kResourceExhausted, "the worker has run out of descriptors");
 }
 
+std::vector<Fence> FencesOf(const google::protobuf::RepeatedPtrField<v1::Fence>& messages) {
+  std::vector<Fence> fences;
+  for (const v1::Fence& fence : messages)
+    fences.push_back({Handle{fence.queue()}, fence.sequence()});
+  return fences;
+}
+
 }  // namespace
 
 Status Control::Start(posix::Fd socket, posix::Fd notices) {
@@ -38,7 +45,12 @@ void Control::Dispatch(posix::Frame frame) {
     case v1::ToWorker::kOpenQueue:
       return OpenQueue(client, message.open_queue(), std::move(frame));
     case v1::ToWorker::kRelease:
-      return Release(frame.call, client, message.release());
+      return SessionOf(client)->Release(Handle{message.release().handle()},
+                                        FencesOf(message.release().fences()),
+                                        AnswerWhenReleased(frame.call));
+    case v1::ToWorker::kAwait:
+      return SessionOf(client)->Await(FencesOf(message.await().fences()),
+                                      AnswerWhenReleased(frame.call));
     case v1::ToWorker::kFreeze:
       return Freeze(frame.call, BufferId{message.freeze()});
     case v1::ToWorker::kEndClient:
@@ -86,19 +98,13 @@ void Control::OpenQueue(ClientId client, const v1::ToWorker::OpenQueue& request,
       });
 }
 
-void Control::Release(uint64_t call, ClientId client, const v1::ReleaseRequest& request) {
-  std::vector<Fence> fences;
-  for (const v1::Fence& fence : request.fences()) {
-    fences.push_back({Handle{fence.queue()}, fence.sequence()});
-  }
-  SessionOf(client)->Release(Handle{request.handle()}, fences, AnswerWhenReleased(call));
-}
-
 void Control::Freeze(uint64_t call, BufferId buffer) {
   const Latch done = AnswerWhenReleased(call);
   const auto found = imports_.find(buffer);
-  if (found == imports_.end()) return;
-  if (const std::shared_ptr<Import> import = found->second.lock()) import->Freeze(done);
+  const std::shared_ptr<Import> import = found == imports_.end() ? nullptr : found->second.lock();
+  if (!import) return;
+  import->Freeze(done);
+  for (const auto& [client, session] : sessions_) session->HoldWhileUsing(*import, done);
 }
 
 void Control::EndClient(uint64_t call, ClientId client, bool orderly) {

@@ -74,14 +74,14 @@ uint64_t Executor::Work() {
 }
 
 void Executor::Take(Op op) {
-  blocked_on_.reset();
+  blocked_.reset();
   ring_.Take(op);
   pipeline_.Reached(ring_.taken());
 }
 
 [[gnu::noinline]] Result<uint64_t> Executor::Begin(const Command& command) {
   if (command.is_transfer()) {
-    blocked_on_.reset();
+    blocked_.reset();
     transfer_.emplace(command);
     transfer_op_ = command.op();
     return Continue();
@@ -89,10 +89,13 @@ void Executor::Take(Op op) {
   if (command.op() == Op::kWait) {
     shm::Timeline& timeline = *command.target()->timeline;
     if (!timeline.HasReached(command.value())) {
-      if (blocked_on_ != command.target()) blocked_on_ = command.target();
-      blocked_until_ = command.value();
-      if (const auto failure = timeline.FailureBefore(command.value())) Fail(*failure);
-      return uint64_t{0};
+      if (const auto failure = timeline.FailureBefore(command.value())) {
+        Fail(*failure);
+        return uint64_t{0};
+      }
+      // Blocking counts as work, so that the queue never sleeps before it has armed this wait.
+      const Wait wait{command.target_handle(), command.value()};
+      return std::exchange(blocked_, wait) == wait ? 0 : kCommandCost;
     }
   }
   Take(command.op());
@@ -137,10 +140,10 @@ void Executor::PrepareToSleep() {
   pipeline_.WakeOnProgress();
   if (owner_ == nullptr) return;
   ring_.Arm();
-  if (!blocked_on_ && (transfer_ || ring_.HasNext())) context_.scheduler.Stall(*this);
-  if (blocked_on_) {
-    if (const Status watched = owner_->WatchTimeline(*blocked_on_); watched.ok()) {
-      blocked_on_->timeline->gate().Arm(blocked_until_);
+  if (!blocked_ && (transfer_ || ring_.HasNext())) context_.scheduler.Stall(*this);
+  if (Binding* timeline = BlockingTimeline()) {
+    if (const Status watched = owner_->WatchTimeline(*timeline); watched.ok()) {
+      timeline->timeline->gate().Arm(blocked_->value);
     } else {
       FailCommand(watched);
     }
@@ -152,11 +155,21 @@ void Executor::HoldUntilEnded(uint64_t sequence, Latch latch) {
   if (owner_ != nullptr && sequence > ring_.ended()) fences_.emplace(sequence, std::move(latch));
 }
 
+void Executor::HoldWhileUsing(const Import& buffer, const Latch& latch) {
+  if (transfer_ && transfer_->Uses(buffer)) return HoldUntilEnded(ring_.taken() + 1, latch);
+  if (pipeline_.Uses(buffer)) HoldUntilEnded(ring_.taken(), latch);
+}
+
+Binding* Executor::BlockingTimeline() const {
+  const BindingPtr* found = blocked_ ? owner_->bindings().FindReady(blocked_->timeline) : nullptr;
+  return found != nullptr && (*found)->timeline ? found->get() : nullptr;
+}
+
 bool Executor::AtRest() {
   if (!pipeline_.drained()) return false;
-  if (!blocked_on_) return !ring_.HasNext() && !transfer_;
-  shm::Timeline& timeline = *blocked_on_->timeline;
-  return !timeline.HasReached(blocked_until_) && !timeline.failure();
+  Binding* blocking = BlockingTimeline();
+  if (blocking == nullptr) return !ring_.HasNext() && !transfer_;
+  return !blocking->timeline->HasReached(blocked_->value) && !blocking->timeline->failure();
 }
 
 void Executor::FailCommand(const Status& status) {
@@ -173,14 +186,14 @@ void Executor::Fail(shm::Failure failure, std::string detail) {
   failure_ = failure;
   failure_detail_ = std::move(detail);
   transfer_.reset();
-  blocked_on_.reset();
+  blocked_.reset();
   context_.scheduler.Wake(*this);
 }
 
 void Executor::Close(Latch latch) {
   owner_ = nullptr;
   transfer_.reset();
-  blocked_on_.reset();
+  blocked_.reset();
   doorbell_watch_ = {};
   pipeline_.HoldUntilClosed(std::move(latch));
   // From here on the scheduler, or the wait for its work, holds the last reference.

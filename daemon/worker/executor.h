@@ -41,9 +41,12 @@ class Executor final : public Runnable {
   // Holds `latch` until the command has ended, or the queue is closed.
   void HoldUntilEnded(uint64_t sequence, Latch latch);
 
+  // Holds `latch` until the commands that have begun, and that use the buffer, have ended.
+  void HoldWhileUsing(const Import& buffer, const Latch& latch);
+
   // Whether nothing will happen unless the client submits, or somebody signals.
   bool AtRest();
-  bool blocked() const { return blocked_on_ != nullptr; }
+  bool blocked() const { return blocked_.has_value(); }
 
   // Fails the queue once the work in flight has completed. Later commands are skipped, and the
   // timelines that they were to signal fail.
@@ -53,6 +56,14 @@ class Executor final : public Runnable {
   void Close(Latch latch);
 
  private:
+  // By handle, so that a client which rewrites the slot cannot make the queue hold a binding.
+  struct Wait {
+    Handle timeline;
+    uint64_t value;
+    bool operator==(const Wait&) const = default;
+  };
+
+  Binding* BlockingTimeline() const;
   uint64_t Work();
   Status Feed(uint64_t& cost);
   void Take(shm::Op op);
@@ -72,8 +83,7 @@ class Executor final : public Runnable {
   // The command after the last one taken, if it has begun: a transfer, or a wait.
   std::optional<Transfer> transfer_;
   shm::Op transfer_op_{};
-  BindingPtr blocked_on_;
-  uint64_t blocked_until_ = 0;
+  std::optional<Wait> blocked_;
 
   std::optional<shm::Failure> failure_;
   std::string failure_detail_;

@@ -77,6 +77,15 @@ void Pipeline::Retire(Batch& batch) {
   bytes_in_flight_ -= batch.bytes;
 }
 
+bool Pipeline::Uses(const Import& buffer) const {
+  for (const Batch& batch : batches_) {
+    for (const BindingPtr& binding : batch.held) {
+      if (binding->buffer.get() == &buffer) return true;
+    }
+  }
+  return false;
+}
+
 void Pipeline::WakeOnProgress() {
   if (batches_.empty() || std::exchange(awaiting_, true)) return;
   context_.offload.Run(

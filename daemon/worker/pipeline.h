@@ -74,6 +74,9 @@ class Pipeline {
   bool full() const { return bytes_in_flight_ >= 2 * lane_->piece_bytes || batches_.size() >= 256; }
   bool drained() const { return bytes_in_flight_ == 0 && batches_.empty(); }
 
+  // Whether work in flight does, between turns.
+  bool Uses(const Import& buffer) const;
+
   // Has the owner woken when the oldest work completes.
   void WakeOnProgress();
 

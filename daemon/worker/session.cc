@@ -10,13 +10,21 @@ Status Session::AddQueue(Handle handle, Executor::RingParts ring, Lane lane) {
   return {};
 }
 
-void Session::Release(Handle handle, std::span<const Fence> fences, Latch done) {
-  const Latch passed = WhenReleased(
-      [self = shared_from_this(), handle, done = std::move(done)] { self->LetGo(handle, done); });
+void Session::Await(std::span<const Fence> fences, const Latch& latch) {
   for (const Fence& fence : fences) {
     const auto found = queues_.find(fence.queue);
-    if (found != queues_.end()) found->second->HoldUntilEnded(fence.sequence, passed);
+    if (found != queues_.end()) found->second->HoldUntilEnded(fence.sequence, latch);
   }
+}
+
+void Session::HoldWhileUsing(const Import& buffer, const Latch& latch) {
+  for (const auto& [handle, queue] : queues_) queue->HoldWhileUsing(buffer, latch);
+}
+
+void Session::Release(Handle handle, std::span<const Fence> fences, Latch done) {
+  Await(fences, WhenReleased([self = shared_from_this(), handle, done = std::move(done)] {
+          self->LetGo(handle, done);
+        }));
 }
 
 void Session::LetGo(Handle handle, Latch done) {

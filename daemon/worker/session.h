@@ -23,6 +23,12 @@ class Session final : public Executor::Owner, public std::enable_shared_from_thi
 
   Status AddQueue(Handle handle, Executor::RingParts ring, Lane lane);
 
+  // Holds `latch` until the fences have passed.
+  void Await(std::span<const Fence> fences, const Latch& latch);
+
+  // Holds `latch` until the commands that have begun, and that use the buffer, have ended.
+  void HoldWhileUsing(const Import& buffer, const Latch& latch);
+
   // Lets go of a buffer, timeline or queue once the fences have passed. Holds `done` until then.
   void Release(Handle handle, std::span<const Fence> fences, Latch done);
 

@@ -56,6 +56,8 @@ class Transfer {
 
   bool done() const { return plan_.done() && !in_scratch_; }
 
+  bool Uses(const Import& buffer) const { return &dst() == &buffer || &src() == &buffer; }
+
   // Issues the next piece and returns its size, or returns 0 if something must come first.
   Result<uint64_t> Issue(Workplace& at);
 

@@ -18,6 +18,7 @@ inline constexpr uint32_t kTokenBytes = 64;
 inline constexpr std::chrono::seconds kTokenHold{60};
 
 inline constexpr uint32_t kRequestBytes = 512 * kKiB;
+inline constexpr uint32_t kHealthRequestBytes = 256;
 inline constexpr uint32_t kReplyBytes = 256 * kMiB;
 inline constexpr uint32_t kCallsPerClient = 256;
 

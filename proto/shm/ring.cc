@@ -13,6 +13,7 @@ Result<posix::Mapping> RingEnd::Map(int fd) {
 Status RingProducer::status() const {
   const std::optional<Failure> failed = failure();
   if (!failed) return {};
+  failure_was_read_ = true;
   const auto& detail = ring_->header.detail;
   if (failed->cause != Cause::kCommandFailed || detail.front() == '\0') return failed->ToStatus();
   return {failed->code, std::string(detail.data(), strnlen(detail.data(), detail.size()))};

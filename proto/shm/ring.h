@@ -182,6 +182,8 @@ class RingProducer : public RingEnd {
   bool abandoned() const { return ring_->header.abandoned.load(); }
   // The failure in the worker's own words, where it left any. OK if there is none.
   Status status() const;
+  // Whether status() has returned one.
+  bool failure_was_read() const { return failure_was_read_; }
 
   Gate& gate() { return ring_->header.client_gate; }
   const Doorbell& doorbell() const { return client_doorbell_; }
@@ -189,6 +191,7 @@ class RingProducer : public RingEnd {
  private:
   std::atomic<uint64_t> submitted_ = 0;
   uint64_t known_ended_ = 0;
+  mutable std::atomic<bool> failure_was_read_ = false;
 };
 
 // The worker's end, for one thread.

@@ -81,6 +81,10 @@ TEST_P(Conformance, HostQueueReachesTheDeviceToo) {
 }
 
 TEST_P(Conformance, SizesAboveFourGiBWork) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP()
+      << "ThreadSanitizer would shadow these 4 GiB with 16 more; the other builds run this";
+#endif
   constexpr uint64_t kGap = 3 * kMiB;
   constexpr uint64_t kSize = 4 * kGiB + kMiB;
   const Buffer buffer = client.allocate(device, kSize + kGap);

@@ -88,6 +88,27 @@ TEST_F(BadInput, WaitingRequestsAreLimited) {
   EXPECT_THAT(raw.Call(request).outcome(), FailedWith("RESOURCE_EXHAUSTED", "256 requests"));
 }
 
+TEST_F(BadInput, HealthRequestCannotAskForAHugeAnswer) {
+  raw.Hello();
+  v1::Request request;
+  for (int i = 0; i < 1000; ++i) request.mutable_health()->add_expect()->set_count(1);
+  EXPECT_THAT(raw.Call(request).outcome(), FailedWith("INVALID_ARGUMENT", "at most 256 bytes"));
+}
+
+TEST_F(BadInput, SlotThatIsTakenBackKeepsNoHoldOnItsTimeline) {
+  raw.Hello();
+  const Timeline timeline = client.timeline();
+  const Handle handle = raw.Open(timeline.export_token()).handle();
+  const RawClient::Ring ring = raw.OpenQueue();
+  ring.producer->Push({Op::kWait, {handle, {}, 0, 0}});
+  ring.producer->Push({Op::kWait, {handle, {}, 0, 1}});
+  ASSERT_TRUE(Eventually([&] { return ring.producer->HasEnded(1); }));
+  ring.raw.As<shm::RingLayout>()->slot(2).head = 0;
+  v1::Request release;
+  release.mutable_release()->set_handle(Raw(handle));
+  EXPECT_EQ(raw.Call(release).outcome(), "OK");
+}
+
 TEST_F(BadInput, WorkerChecksEveryCommandItself) {
   raw.Hello();
   const Handle own = raw.Allocate(100).handle();
@@ -137,6 +158,10 @@ TEST_F(BadInput, SharedMemoryCannotBeShrunkUnderTheDaemon) {
 
 TEST_F(BadInput, ClientOutOfDescriptorsGetsAnErrorAndLeaksNothing) {
   Process starved = Peer([](const Client& own, const Line& parent) {
+    // UBSan needs a pipe the first time that it meets each type.
+    own.allocate("host:0", 1);
+    Outcome([&] { own.queue("no such device"); });
+    Outcome([&] { own.queue("nor this one"); });
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
     const rlim_t usual = std::exchange(limit.rlim_cur, 3);

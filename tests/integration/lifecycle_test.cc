@@ -53,6 +53,20 @@ TEST_F(Lifecycle, ConnectingStartsNoWorkerAndNoThread) {
   EXPECT_EQ(threads(), before);
 }
 
+TEST_F(Lifecycle, IdleWorkerGoesAndCostsNothing) {
+  const Buffer buffer = Allocate(8);
+  const Timeline timeline = client.timeline();
+  for (const uint8_t round : {1, 2}) {
+    ASSERT_TRUE(Eventually([&] { return daemon.workers().empty() || round == 1; }));
+    const Queue queue = client.queue("host:0");
+    queue.fill(buffer, round);
+    queue.signal(timeline, round);
+    queue.synchronize();
+    EXPECT_EQ(timeline.value(), round);
+    EXPECT_TRUE(SameBytes(buffer.read(), Filled(8, round)));
+  }
+}
+
 TEST_F(Lifecycle, DirectoryComesFromTheEnvironment) {
   Process child([&](const Line&) {
     setenv("ACCELD_DIR", daemon.dir().c_str(), 1);

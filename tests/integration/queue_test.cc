@@ -120,6 +120,31 @@ TEST_F(Queues, SmallCopyIsServedWhileAnotherQueueFloods) {
   }
 }
 
+class SleepyQueues : public WithDaemon {
+ protected:
+  SleepyQueues() : WithDaemon({"--spin", "off"}) {}
+};
+
+TEST_F(SleepyQueues, WaitThatArrivesAsTheWorkerFallsAsleepIsStillWoken) {
+  const Queue queue = client.queue("host:0");
+  const Timeline timeline = client.timeline();
+  const Buffer buffer = Allocate(1);
+  std::mt19937_64 random(1);
+  const auto dawdle = [](Duration time) {
+    for (const Deadline end = DeadlineAfter(time); Clock::now() < end;) {
+    }
+  };
+  for (uint64_t round = 1; round <= 40'000; ++round) {
+    queue.fill(buffer, 0);
+    queue.synchronize();
+    dawdle(Duration(random() % 1000));
+    queue.wait(timeline, round);
+    dawdle(2us);
+    timeline.signal(round);
+    ASSERT_EQ(Outcome([&] { queue.synchronize(kPatience); }), "OK") << "round " << round;
+  }
+}
+
 // A producer fills frames in a few reused slots. A consumer copies each out and checks it.
 class Frames : public WithDaemon, public ::testing::WithParamInterface<bool> {
  protected:

@@ -85,9 +85,12 @@ TEST_F(Names, PublicationThatIsRefusedLeavesTheBufferWritable) {
 }
 
 TEST_F(Names, PublishedBufferIsSealedUnlessItsPublisherSaysOtherwise) {
-  Allocate(kMiB).publish("sealed");
+  const Buffer sealed = Allocate(kMiB);
+  sealed.publish("sealed");
   const Mapping mapping = client.open_name("sealed").map();
   EXPECT_NE(mprotect(mapping.data(), kMiB, PROT_READ | PROT_WRITE), 0);
+  const Mapping publishers = sealed.map();
+  EXPECT_NE(mprotect(publishers.data(), kMiB, PROT_READ | PROT_WRITE), 0);
 
   const Buffer open = Allocate(4);
   open.publish("open", {.writable = true});
@@ -119,6 +122,40 @@ TEST_F(Names, BufferWhoseQueuedWriteFailedIsNotPublished) {
   EXPECT_ERROR(queue.synchronize(), "ABORTED", "can signal");
   EXPECT_ERROR(buffer.publish("half-made"), "ABORTED", "queued writes");
   EXPECT_TRUE(client.names().empty());
+}
+
+TEST_F(Names, WriteThatFailedUnseenInAClosedQueueStopsPublishingToo) {
+  const Buffer buffer = Allocate(8);
+  {
+    const Queue queue = client.queue("host:0");
+    Timeline doomed = client.timeline();
+    const Timeline after = client.timeline();
+    queue.wait(doomed, 1);
+    queue.fill(buffer, 1);
+    queue.signal(after, 1);
+    doomed.close();
+    EXPECT_ERROR(after.wait(1), "ABORTED", "can signal");
+  }
+  client.queue("host:0");
+  EXPECT_ERROR(buffer.publish("half-made"), "ABORTED", "queued writes");
+}
+
+TEST_F(Names, AnotherClientsWriteInProgressEndsBeforePublishingDoes) {
+  const Buffer buffer = Allocate(200 * kMiB);
+  const Mapping bytes = buffer.map();
+  const Client other = daemon.Connect();
+  const Buffer same = other.open(buffer.export_token({.writable = true}));
+  const Queue queue = other.queue("host:0");
+  const Timeline started = other.timeline();
+  queue.fill(same.view(0, 1), 1);
+  queue.signal(started, 1);
+  queue.fill(same, 7);
+  started.wait(1);
+  buffer.publish("settled");
+  const std::byte last = bytes.data()[buffer.size() - 1];
+  // The fill either began in time and is whole, or was refused.
+  const bool ran = Outcome([&] { queue.synchronize(); }) == "OK";
+  EXPECT_EQ(last, ran ? std::byte{7} : std::byte{0});
 }
 
 TEST_F(Names, OpenWaitsForTheNameWhileOtherThreadsGoOn) {

@@ -102,6 +102,22 @@ TEST_F(Timelines, FailurePassesToAllDependentWorkWithItsFirstCause) {
   EXPECT_THAT(buffer.read(), ::testing::ElementsAre(std::byte{1}, std::byte{0}));
 }
 
+TEST_F(Timelines, ClosedOneCountsAsASignallerOnlyForItsQueuedSignals) {
+  Timeline timeline = client.timeline();
+  const Timeline go = client.timeline();
+  auto producer = daemon.Connect().open<Timeline>(timeline.export_token({.signal = true}));
+  const auto observer = client.open<Timeline>(timeline.export_token());
+  const Queue queue = client.queue("host:0");
+  queue.wait(go, 1);
+  queue.signal(timeline, 1);
+  queue.wait(timeline, 2);
+  timeline.close();
+  producer.close();
+  go.signal(1);
+  EXPECT_ERROR(queue.synchronize(kPatience), "ABORTED", "can signal");
+  EXPECT_EQ(observer.value(), 1U);
+}
+
 using Watches = WithDaemon;
 
 TEST_F(Watches, BecomeReadableWhenTheValueIsReached) {
