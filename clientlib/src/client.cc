@@ -76,7 +76,8 @@ std::unique_ptr<Stager> Client::TakeStager() { return stagers_.Take().value_or(n
 void Client::PutBack(std::unique_ptr<Stager> stager) {
   // After Disconnect nothing would ever take it down, and it keeps the client alive.
   const std::lock_guard lock(mutex_);
-  if (!connection_->ended()) stagers_.Put(std::move(stager));
+  if (connection_->ended() || stagers_.size() >= limits::kIdleStagers) return;
+ stagers_.Put(std::move(stager));
 }
 
 void Client::Release(Handle handle) {

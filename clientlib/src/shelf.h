@@ -24,6 +24,11 @@ class Shelf {
     items_.push_back(std::move(item));
   }
 
+  size_t size() {
+    const std::lock_guard lock(mutex_);
+    return items_.size();
+  }
+
  private:
   std::mutex mutex_;
   std::vector<T> items_;

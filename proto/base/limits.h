@@ -27,6 +27,7 @@ inline constexpr uint32_t kCommandsPerQueue = 4096;
 inline constexpr uint64_t kScratchBytes = 2 * kMiB;
 // Of host:0, for each of a client's threads that reads or writes an accelerator's buffer at once.
 inline constexpr uint64_t kStagingBytes = 8 * kMiB;
+inline constexpr uint32_t kIdleStagers = 2;
 inline constexpr uint32_t kQueuesPerClient = 256;
 inline constexpr uint32_t kQueuesPerTenant = 2048;
 inline constexpr uint32_t kHandlesPerClient = 1 << 16;
