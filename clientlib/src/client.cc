@@ -77,7 +77,7 @@ void Client::PutBack(std::unique_ptr<Stager> stager) {
   // After Disconnect nothing would ever take it down, and it keeps the client alive.
   const std::lock_guard lock(mutex_);
   if (connection_->ended() || stagers_.size() >= limits::kIdleStagers) return;
- stagers_.Put(std::move(stager));
+  stagers_.Put(std::move(stager));
 }
 
 void Client::Release(Handle handle) {
