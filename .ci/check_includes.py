@@ -18,7 +18,13 @@ ALLOWED = {
     "clientlib/cli/": ("proto/", "clientlib/cli/", *PUBLIC_HEADERS),
     "clientlib/": ("proto/", "backends/", "clientlib/src/", *PUBLIC_HEADERS),
     "daemon/common/": ("proto/", "daemon/common/"),
-    "daemon/gateway/": ("proto/", "daemon/gateway/", "daemon/metrics/", *PUBLIC_HEADERS),
+    "daemon/gateway/": (
+        "proto/",
+        "daemon/common/",
+        "daemon/gateway/",
+        "daemon/metrics/",
+        *PUBLIC_HEADERS,
+    ),
     "daemon/worker/": ("proto/", "backends/", "daemon/common/", "daemon/worker/"),
     "daemon/health/": ("proto/", "backends/", "daemon/common/", "daemon/health/"),
     "daemon/broker/": (
