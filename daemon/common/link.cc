@@ -88,7 +88,7 @@ Status Link::Flush() {
     absl::InlinedVector<int, posix::kMaxFrameFds> fds;
     for (const SharedFd& fd : next.fds) fds.push_back(fd->get());
     const Result<size_t> sent = posix::SendSome(
-        socket_.get(), std::string_view(next.bytes).substr(next.sent), {fds.data(), fds.size()});
+        socket_.get(), std::string_view{next.bytes}.substr(next.sent), {fds.data(), fds.size()});
     status = sent.status();
     if (!sent.ok() || *sent == 0) break;
     fds_in_flight_ |= !fds.empty();

@@ -93,7 +93,7 @@ Result<bool> FrameReader::Fill(int socket, bool block) {
 }
 
 Result<std::optional<Frame>> FrameReader::Next() {
-  const std::string_view rest = std::string_view(bytes_).substr(consumed_);
+  const std::string_view rest = std::string_view{bytes_}.substr(consumed_);
   Header header{};
   if (rest.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, rest.data(), sizeof header);

@@ -138,9 +138,9 @@ TEST(Flags, MistakesAreNamed) {
 }
 
 TEST(Connecting, ToSomethingElseIsAClearError) {
-  auto [ours, theirs] = Must(posix::SocketPair());
-  Line(std::move(theirs)).Say("HTTP/1.1 400 Bad Request");
-  EXPECT_ERROR(connect({.socket = ours.release()}), "UNAVAILABLE", "not acceld");
+  auto ends = Must(posix::SocketPair());
+  Line(std::move(ends.second)).Say("HTTP/1.1 400 Bad Request");
+  EXPECT_ERROR(connect({.socket = ends.first.release()}), "UNAVAILABLE", "not acceld");
 }
 
 }  // namespace

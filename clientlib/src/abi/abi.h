@@ -49,7 +49,7 @@ acceld_code ReportException() noexcept;
 template <typename Body, typename... Pointees>
 acceld_code Guarded(const Body& body, Pointees*... pointers) noexcept {
   try {
-    if (((pointers == nullptr) || ...)) [[unlikely]] {
+    if ((!pointers || ...)) [[unlikely]] {
       return Report(
           Fail(Code::kInvalidArgument, "an argument is null, or an object that was closed"));
     }
