@@ -7,12 +7,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "backends/work.h"
 #include "proto/base/result.h"
-#include "proto/base/shape.h"
 #include "proto/posix/fd.h"
 
 namespace acceld::backend {
@@ -22,11 +23,10 @@ struct DeviceInfo {
   std::string name;
   std::string pci_address;  // "0000:3b:00.0", or empty.
   uint64_t total_bytes = 0;
-  uint64_t granularity = 0;  // An allocation takes up a multiple of this.
+  uint64_t granularity = 0;          // An allocation takes up a multiple of this.
+  uint64_t bandwidth = 0;            // Of its memory at best, in bytes a second, or 0 if unknown.
+  std::vector<std::string> peers{};  // The UUIDs of the vendor's devices that it can address.
 };
-
-// An address as one device's streams understand it.
-using Address = uint64_t;
 
 // Memory that one device can address, for as long as this object lives. Destroying it may block,
 // and happens on any thread, after the last work that uses it has completed.
@@ -51,29 +51,53 @@ class Memory {
   bool writable_;
 };
 
-// A copy that has been checked: it is not empty and lies within one Memory on each side. No byte is
-// both read and written, though the blocks of the two sides may interleave. The source's stride may
-// be less than a block, even 0.
-struct Transfer {
-  Address dst;
-  Address src;
-  Shape shape;
+// A module's bytes. They stay as they are for as long as any Module made from them.
+struct Image {
+  std::span<const std::byte> bytes;  // Not empty, and untrusted.
+  int fd;                            // A sealed memfd with just those bytes.
+};
+
+// Code loaded on one device. Its calls and its destruction may block, and happen on any thread. It
+// outlives its kernels.
+class Module {
+ public:
+  virtual ~Module() = default;
+
+  // Fails with kNotFound if there is none. The result can be launched with no further loading.
+  virtual Result<std::unique_ptr<Kernel>> Find(const std::string& name) = 0;
+};
+
+// Steps that a device runs as one, side by side where their order allows. It is never updated,
+// replayed or destroyed while a replay is unfinished. Between replays its memory may be unmapped,
+// but then every step that used it is updated before the next. Destruction happens on any thread.
+class Graph {
+ public:
+  virtual ~Graph() = default;
+
+  // Gives a step other work that Device::Admits, with the same kernel if it has one. It must not
+  // block. After any failure but kAborted the graph is built anew.
+  virtual Status Update(uint32_t step, const Work& work) = 0;
 };
 
 // How far a stream has come.
 struct Progress {
   uint64_t reached;  // The latest mark before which all work is complete, or 0.
   bool worked;       // The call did some of the work itself, so calling again at once is useful.
+  bool wants_thread = false;  // A call of Lend would be useful.
 };
 
-// In-order, asynchronous work on one device. One thread, which serves every client and must never
-// block, makes all calls but Await. Destruction happens on any thread, and waits for the work.
+// In-order, asynchronous work on one device. The ring thread, which serves every client and must
+// never block, makes all calls but Await and Lend. It is one thread at a time, though not always
+// the same. Destruction happens on any thread, and waits for the work.
 class Stream {
  public:
   virtual ~Stream() = default;
 
   virtual Status Copy(const Transfer& transfer) = 0;
   virtual Status Fill(Address dst, uint64_t size, uint8_t value) = 0;
+  virtual Status Run(Launch /*launch*/) { return Fail(Code::kUnimplemented, "no kernels"); }
+  // `graph` is of this stream's device.
+  virtual Status Replay(Graph& /*graph*/) { return Fail(Code::kUnimplemented, "no graphs"); }
 
   // Marks the work so far, and makes sure that it starts. Marks count from 1.
   virtual Result<uint64_t> Mark() = 0;
@@ -84,6 +108,12 @@ class Stream {
   // which. It may return sooner, and must once Poll has more to do. It is called from one other
   // thread at a time, while the calls above go on, and only after a Poll that did no work.
   virtual void Await(uint64_t mark) = 0;
+
+  // For a device whose kernels run on this process's threads: runs those that are ready on the
+  // calling one, which saves waking another. It returns within some tens of microseconds, unless a
+  // kernel's own code takes longer, and then the calls above go on beside it. The work completes
+  // without this call too, through Await.
+  virtual void Lend() {}
 };
 
 // One open device. Its calls may block, and are safe from any thread. It outlives what it makes.
@@ -103,6 +133,20 @@ class Device {
   virtual Result<std::unique_ptr<Memory>> Attach(const Memory& foreign) = 0;
 
   virtual Result<std::unique_ptr<Stream>> CreateStream() = 0;
+
+  // Fails with kInvalidArgument, naming the cause, if the image is damaged or not for this device.
+  virtual Result<std::unique_ptr<Module>> Load(const Image& /*image*/) {
+    return Fail(Code::kUnimplemented, "no modules");
+  }
+
+  // Whether such work, at whatever addresses, can be a step of a Graph. It must not block. A device
+  // with no graphs of its own admits nothing, and gets the work one step at a time.
+  virtual bool Admits(const Work& /*work*/) const { return false; }
+
+  // After any failure but kAborted, the steps are run one at a time.
+  virtual Result<std::unique_ptr<Graph>> Build(std::span<const Step> /*steps*/) {
+    return Fail(Code::kUnimplemented, "the device has no graphs of its own");
+  }
 
   // Longer copies and fills are cut into pieces of this many bytes, so that others get a turn.
   virtual uint64_t piece_bytes() const = 0;

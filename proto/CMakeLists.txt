@@ -1,8 +1,8 @@
 # What both sides share. libacceld links this, so it uses only the C and C++ runtimes.
 add_library(acceld_shared STATIC
-  base/names.cc base/result.cc base/shape.cc base/sizes.cc base/text.cc
+  base/geometry.cc base/names.cc base/result.cc base/shape.cc base/sizes.cc base/text.cc
   posix/directory.cc posix/fd.cc posix/frame.cc posix/memory.cc posix/socket.cc
-  shm/failure.cc shm/ring.cc shm/waiter.cc)
+  shm/command.cc shm/failure.cc shm/ring.cc shm/waiter.cc)
 target_include_directories(acceld_shared PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(acceld_shared PUBLIC ACCELD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(acceld_shared PUBLIC Threads::Threads)

@@ -24,6 +24,7 @@ add_subdirectory(conformance)
 add_subdirectory(gpu)
 add_subdirectory(host)
 add_subdirectory(integration)
+add_subdirectory(kernels)
 add_subdirectory(unit)
 
 if(ACCELD_GATEWAY)

@@ -1,6 +1,10 @@
 find_package(hwy REQUIRED)
 
+# What a host module is built with.
+add_library(acceld_kernel_abi INTERFACE)
+target_include_directories(acceld_kernel_abi INTERFACE include)
+
 add_library(acceld_host STATIC
   backend.cc backlog.cc crew.cc job.cc kernels.cc machine.cc memory.cc stream.cc threads.cc)
-target_link_libraries(acceld_host PUBLIC acceld_shared hwy::hwy)
+target_link_libraries(acceld_host PUBLIC acceld_elf acceld_kernel_abi hwy::hwy)
 target_link_libraries(acceld_backends PRIVATE acceld_host)

@@ -7,10 +7,11 @@
 namespace acceld {
 
 // Raised whenever the socket protocol or a shared-memory layout changes.
-inline constexpr uint32_t kProtocolVersion = 1;
+inline constexpr uint32_t kProtocolVersion = 2;
 
-// One client's name for a buffer, timeline or queue. Never 0.
+// One client's name for a buffer, timeline, queue, module or executable: from 1 to kLastHandle.
 enum class Handle : uint32_t {};
+inline constexpr uint32_t kLastHandle = 0xfffeffff;
 enum class ClientId : uint64_t {};
 enum class BufferId : uint64_t {};
 // A device's position in the node's table.

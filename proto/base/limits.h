@@ -35,6 +35,26 @@ inline constexpr uint32_t kHandlesPerTenant = 1 << 20;
 inline constexpr uint32_t kNamesPerTenant = 1 << 16;
 inline constexpr uint32_t kFreshTokensPerTenant = 1 << 17;
 
+inline constexpr uint32_t kWorkersPerTenant = 128;
+inline constexpr uint64_t kModuleBytes = 256 * kMiB;
+inline constexpr uint32_t kKernelsPerModule = 1 << 16;
+inline constexpr uint32_t kKernelNameBytes = 4 * kKiB;
+inline constexpr uint32_t kKernelArguments = 256;
+inline constexpr uint32_t kArgumentBytes = 4 * kKiB;  // Of all of one launch's arguments.
+// How long a kernel may still run once its client has ended.
+inline constexpr std::chrono::seconds kKernelGrace{5};
+
+// With subgraphs flattened.
+inline constexpr uint32_t kGraphNodes = 1 << 18;
+inline constexpr uint32_t kGraphEdges = 1 << 21;
+inline constexpr uint64_t kGraphBytes = 256 * kMiB;  // Of its description.
+inline constexpr uint32_t kGraphSlots = 1024;
+inline constexpr uint32_t kShiftsPerLaunch = 1024;
+// Of one launch on one device, beside those that the device's own graphs run.
+inline constexpr uint32_t kBranchesPerDevice = 8;
+// Of modules and of executables' descriptions.
+inline constexpr uint64_t kProgramBytesPerTenant = kGiB;
+
 // The broker uses at most this many descriptors, and fewer under a lower RLIMIT_NOFILE. Timelines
 // cost two descriptors and one mapping, so this also keeps it under the default vm.max_map_count.
 inline constexpr uint32_t kDescriptors = 100'000;

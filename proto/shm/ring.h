@@ -8,7 +8,8 @@
 //     1288  abandoned    the broker, when the worker has died
 //     4096  slots        the client writes a command, the worker then its outcome
 //
-// Commands are numbered from 1, and command n stands in slot n % kRingSlots. A slot's first word is
+// Commands (command.h) are numbered from 1, followers too, and command n stands in slot
+// n % kRingSlots. A head is written after its followers, and ends with them. A slot's first word is
 //
 //   | sequence number: 56 | done: 1 | skipped: 1 | opcode: 6 |
 //
@@ -25,35 +26,14 @@
 
 #include "proto/base/ids.h"
 #include "proto/base/limits.h"
-#include "proto/base/shape.h"
 #include "proto/posix/memory.h"
+#include "proto/shm/command.h"
 #include "proto/shm/doorbell.h"
 #include "proto/shm/failure.h"
 
 namespace acceld::shm {
 
 inline constexpr uint64_t kRingSlots = limits::kCommandsPerQueue;
-
-enum class Op : uint8_t { kCopy = 1, kFill = 2, kWait = 3, kSignal = 4 };
-
-//            target    source  offset  operand        shape
-//   copy     buffer    buffer  yes     source offset  yes
-//   fill     buffer            yes     the byte       block: the size
-//   wait     timeline                  the value
-//   signal   timeline                  the value
-struct Operands {
-  Handle target{};
-  Handle source{};
-  uint64_t offset = 0;
-  uint64_t operand = 0;
-  Shape shape{};
-};
-
-// A command as it travels, unchecked.
-struct WireCommand {
-  Op op;
-  Operands operands;
-};
 
 struct alignas(64) Slot {
   static constexpr uint64_t kDone = 0x80;
