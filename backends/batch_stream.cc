@@ -14,6 +14,16 @@ constexpr uint64_t kCallCost = 8;
 constexpr uint64_t kTurnCost = 2 * CopyBatch::kMaxCopies;
 // The driver holds about this much at most, since a call blocks once its queue is full.
 constexpr uint64_t kWindowCost = 2 * kTurnCost;
+// A graph may be long, so the driver holds two at most: one that runs, and one that follows at
+// once.
+constexpr uint64_t kReplayCost = kTurnCost;
+
+template <typename T>
+T TakeFirst(std::deque<T>& queue) {
+  T first = std::move(queue.front());
+  queue.pop_front();
+  return first;
+}
 
 class BatchStream final : public Stream {
  public:
@@ -34,6 +44,18 @@ class BatchStream final : public Stream {
 
   Status Fill(Address dst, uint64_t size, uint8_t value) override {
     steps_.push_back({Step::kFill, {dst, 0, Shape::Contiguous(size)}, value});
+    return {};
+  }
+
+  Status Run(Launch launch) override {
+    launches_.push_back(std::move(launch));
+    Start(Step::kRun);
+    return {};
+  }
+
+  Status Replay(Graph& graph) override {
+    graphs_.push_back(&graph);
+    Start(Step::kReplay);
     return {};
   }
 
@@ -65,6 +87,8 @@ class BatchStream final : public Stream {
       kBlocks,   // A copy that goes block by block, in batches if the blocks are small.
       kAlone,    // One block of a batch that the driver refused.
       kFill,
+      kRun,     // The first of launches_.
+      kReplay,  // The first of graphs_.
       kMark,
     } kind;
     Transfer transfer;
@@ -87,6 +111,15 @@ class BatchStream final : public Stream {
 
   bool MayIssue() const {
     return failure_.ok() && !steps_.empty() && issued_.cost < retired_cost_ + kWindowCost;
+  }
+
+  // For work that gains nothing by waiting for more. It leaves the window open, so that a turn can
+  // follow and place the native mark.
+  void Start(Step::Kind kind) {
+    steps_.push_back({kind, {}});
+    if (failure_.ok() && steps_.size() == 1 && issued_.cost < retired_cost_ + kTurnCost) {
+      failure_ = Issue();
+    }
   }
 
   Status Retire() {
@@ -161,7 +194,9 @@ class BatchStream final : public Stream {
       ++issued_.marks;
       return PlaceNativeMark();
     }
-    issued_.cost += kCallCost;
+    issued_.cost += kind == Step::kReplay ? kReplayCost : kCallCost;
+    if (kind == Step::kRun) return native_->Run(TakeFirst(launches_));
+    if (kind == Step::kReplay) return native_->Replay(*TakeFirst(graphs_));
     if (kind == Step::kFill) return native_->Fill(transfer.dst, transfer.shape.block, value);
     if (!TRY(IssueStrided(transfer))) steps_.push_front({Step::kBlocks, transfer});
     return {};
@@ -207,6 +242,8 @@ class BatchStream final : public Stream {
 
   std::unique_ptr<NativeStream> native_;
   std::deque<Step> steps_;
+  std::deque<Launch> launches_;
+  std::deque<Graph*> graphs_;
   CopyBatch batch_;  // Empty between turns.
   uint64_t marks_ = 0;
   Status failure_;

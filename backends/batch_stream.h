@@ -18,14 +18,20 @@ class NativeStream {
 
   virtual Status Copy(Address dst, Address src, uint64_t size) = 0;
 
-  // Two or more copies, in any order. Returns false if the driver refuses them but can go on, and
-  // then all are made again singly.
-  virtual Result<bool> CopyAll(const CopyBatch& batch) = 0;
+  // Two or more copies, in any order. Returns false if the driver has no such call, or refuses
+  // them but can go on, and then all are made again singly.
+  virtual Result<bool> CopyAll(const CopyBatch& /*batch*/) { return false; }
 
   // Two or more blocks, with neither stride below a block. Returns false as CopyAll does.
   virtual Result<bool> CopyPitched(const Transfer& transfer) = 0;
 
   virtual Status Fill(Address dst, uint64_t size, uint8_t value) = 0;
+
+  // The launch, with its arguments, is gone once this returns.
+  virtual Status Run(const Launch& launch) = 0;
+
+  // Only for a device that builds graphs.
+  virtual Status Replay(Graph& /*graph*/) { return Fail(Code::kUnimplemented, "no graphs"); }
 
   virtual Result<bool> IsHostMemory(Address address) = 0;
 
@@ -37,7 +43,8 @@ class NativeStream {
   virtual void Await(uint64_t mark) = 0;
 };
 
-// Work reaches `native` in Mark and Poll, so that is where it fails. The first failure is final.
+// Work reaches `native` by the next Mark or in Poll, and those two report its failure. The first
+// failure is final.
 std::unique_ptr<Stream> MakeBatchStream(std::unique_ptr<NativeStream> native);
 
 }  // namespace acceld::backend

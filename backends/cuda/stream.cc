@@ -57,6 +57,8 @@ class CudaStream final : public NativeStream {
     return CUDA_CALL_IN(context_, cuMemsetD8Async, dst, value, size, stream_);
   }
 
+  Status Run(const Launch& /*launch*/) override { return Fail(Code::kUnimplemented, "no kernels"); }
+
   Result<bool> IsHostMemory(Address address) override {
     unsigned type = 0;
     TRY(CUDA_CALL_IN(context_, cuPointerGetAttribute, &type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,

@@ -67,6 +67,7 @@ struct Machine {
   Status fill_failure;
   uint64_t calls = 0;
   uint64_t marks = 0;
+  bool stalled = false;  // No mark is reached.
 
   void Apply(const Transfer& t) {
     for (uint64_t i = 0; i < t.shape.count; ++i) {
@@ -103,17 +104,38 @@ class PlainStream final : public NativeStream {
     std::memset(&machine_.memory.at(dst), value, size);
     return machine_.fill_failure;
   }
+  // Every kernel and graph adds to the first byte.
+  Status Run(const Launch& launch) override {
+    ++machine_.calls;
+    machine_.memory[0] += static_cast<uint8_t>(launch.arguments[0][0]);
+    return {};
+  }
+  Status Replay(Graph& /*graph*/) override {
+    ++machine_.calls;
+    machine_.memory[0] += 100;
+    return {};
+  }
   Result<bool> IsHostMemory(Address /*address*/) override { return machine_.host; }
   Status Mark() override {
     ++machine_.marks;
     return {};
   }
-  Result<uint64_t> Reached() override { return machine_.marks; }
+  Result<uint64_t> Reached() override { return machine_.stalled ? 0 : machine_.marks; }
   void Await(uint64_t /*mark*/) override {}
 
  private:
   Machine& machine_;
 };
+
+struct PlainGraph final : Graph {
+  Status Update(uint32_t /*step*/, const Work& /*work*/) override { return {}; }
+};
+
+Launch Adding(uint8_t amount) {
+  Launch launch{};
+  launch.arguments.Add(std::as_bytes(std::span(&amount, 1)));
+  return launch;
+}
 
 class BatchStreamTest : public ::testing::Test {
  protected:
@@ -128,6 +150,7 @@ class BatchStreamTest : public ::testing::Test {
   }
 
   Machine machine;
+  PlainGraph graph;
   std::unique_ptr<Stream> stream = MakeBatchStream(std::make_unique<PlainStream>(machine));
 };
 
@@ -177,6 +200,40 @@ TEST_F(BatchStreamTest, ACopyThatGoesBlockByBlockIsSpreadOverTurns) {
   Must(stream->Copy(
       {kMiB / 2, 0, {.count = 100'000, .block = 1, .dst_stride = 3, .src_stride = 2}}));
   EXPECT_GT(Finish(), 40);
+}
+
+TEST_F(BatchStreamTest, KernelsAndGraphsStartAtOnceAndKeepTheirPlaceAmongCopies) {
+  Must(stream->Run(Adding(1)));
+  EXPECT_EQ(machine.memory[0], 1);
+  Must(stream->Copy({1, 0, Shape::Contiguous(1)}));
+  Must(stream->Replay(graph));
+  Must(stream->Copy({2, 0, Shape::Contiguous(1)}));
+  Must(stream->Run(Adding(2)));
+  Finish();
+  EXPECT_THAT(std::vector(&machine.memory[0], &machine.memory[3]),
+              ::testing::ElementsAre(103, 1, 101));
+}
+
+TEST_F(BatchStreamTest, AStalledDriverIsGivenABoundedNumberOfKernels) {
+  machine.stalled = true;
+  for (int i = 0; i < 5000; ++i) Must(stream->Run(Adding(1)));
+  while (Must(stream->Poll()).worked) {
+  }
+  EXPECT_LT(machine.calls + machine.marks, 600);
+  machine.stalled = false;
+  Finish();
+  EXPECT_EQ(machine.calls, 5000);
+}
+
+TEST_F(BatchStreamTest, AStalledDriverIsGivenTwoGraphs) {
+  machine.stalled = true;
+  for (int i = 0; i < 10; ++i) Must(stream->Replay(graph));
+  while (Must(stream->Poll()).worked) {
+  }
+  EXPECT_EQ(machine.calls, 2);
+  machine.stalled = false;
+  Finish();
+  EXPECT_EQ(machine.calls, 10);
 }
 
 TEST_F(BatchStreamTest, DestructionFinishesTheWork) {
