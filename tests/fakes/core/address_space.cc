@@ -125,8 +125,26 @@ Operand AddressSpace::Resolve(int device, uint64_t address, uint64_t size, Acces
           "the range reaches outside its mapping");
   Require(region.access.at(device) != Access::kNone, "the device has no access to the range");
   Require(region.access.at(device) >= needed, "the range is read-only");
-  return {region.data + (address - found->first),
-          region.vram ? region.vram->device() : Operand::kPinned, found->second};
+  return OperandAt(found, address);
+}
+
+std::optional<Operand> AddressSpace::Reach(int device, uint64_t address, uint64_t size,
+                                           Access needed) {
+  const std::lock_guard lock(mutex_);
+  const auto found = Meeting(address, 1);
+  if (found == regions_.end()) return std::nullopt;
+  const Region& region = *found->second;
+  if (found->first != region.device_address || region.access.at(device) < needed ||
+      !RangeFits(address - found->first, size, region.size)) {
+    return std::nullopt;
+  }
+  return OperandAt(found, address);
+}
+
+Operand AddressSpace::OperandAt(Regions::iterator region, uint64_t address) {
+  const auto& [start, found] = *region;
+  return {found->data + (address - start), found->vram ? found->vram->device() : Operand::kPinned,
+          found};
 }
 
 AddressSpace::Regions::iterator AddressSpace::Meeting(uint64_t address, uint64_t size) {

@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "tests/fakes/core/vram.h"
 
@@ -45,6 +46,8 @@ class AddressSpace {
   uint64_t DeviceAddressOf(std::byte* host, int device);
 
   Operand Resolve(int device, uint64_t address, uint64_t size, Access needed);
+  // As a kernel meets memory: nothing if the device would fault there.
+  std::optional<Operand> Reach(int device, uint64_t address, uint64_t size, Access needed);
 
  private:
   struct Region {
@@ -57,6 +60,7 @@ class AddressSpace {
   using Regions = std::map<uint64_t, std::shared_ptr<Region>>;
 
   uint64_t ReserveLocked(uint64_t size);
+  static Operand OperandAt(Regions::iterator region, uint64_t address);
   // The last region that has some of the range, or end().
   Regions::iterator Meeting(uint64_t address, uint64_t size);
   Regions::iterator WholeMapping(uint64_t address, uint64_t size);

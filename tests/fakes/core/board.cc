@@ -69,6 +69,20 @@ std::string Board::breaches() const {
   return {breach_text_.data(), std::min(breach_bytes_.load(), breach_text_.size())};
 }
 
+std::chrono::steady_clock::time_point Board::Book(int device, Route route, uint64_t bytes) {
+  using Clock = std::chrono::steady_clock;
+  const auto link = static_cast<size_t>(route);
+  if (link >= kLinks || machine_.bandwidths.at(link) == 0) return {};
+  const auto needed = std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(
+      static_cast<double>(bytes) / static_cast<double>(machine_.bandwidths.at(link))));
+  const int64_t now = Clock::now().time_since_epoch().count();
+  std::atomic<int64_t>& free_at = links_free_at_.at(device).at(link);
+  int64_t before = free_at;
+  while (!free_at.compare_exchange_weak(before, std::max(before, now) + needed.count())) {
+  }
+  return Clock::time_point(Clock::duration(std::max(before, now)) + needed);
+}
+
 Board::Point& Board::At(std::string_view point) {
   const size_t key = std::hash<std::string_view>()(point) | 1;
   for (size_t slot = key / 2;; ++slot) {
@@ -81,7 +95,7 @@ Board::Point& Board::At(std::string_view point) {
 
 Board& BoardNamedBy(const char* variable) {
   const char* path = std::getenv(variable);
-  if (path == nullptr) return *new Board(Machine{}, 0);
+  if (path == nullptr) return *new Board(Machine{}, std::hash<std::string_view>()(variable));
   const posix::Fd file(open(path, O_RDWR | O_CLOEXEC));
   void* board = mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (board == MAP_FAILED) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,6 +12,10 @@
 namespace acceld::fake {
 
 inline constexpr int kMaxDevices = 8;
+
+// The ways that a copy can go. Each device has a link for each, which its streams share.
+enum class Route : uint8_t { kHostToDevice, kDeviceToHost, kLocal, kPeer, kHostToHost, kPageable };
+inline constexpr size_t kLinks = 4;  // The first routes. The others are the CPU's work.
 
 struct Machine {
   int devices = 3;
@@ -25,10 +30,12 @@ struct Machine {
   // What a stream holds unfinished. A real driver would block the call that brings more.
   uint64_t queue_calls = 1024;
   uint64_t queue_copies = 8192;
+  // In bytes a second, by Route. At 0 a copy takes as long as the CPU needs.
+  std::array<uint64_t, kLinks> bandwidths{};
 };
 
 // Every driver call is a point, under its own name. These are the others.
-inline constexpr std::string_view kExecute = "execute";  // A stream starts on a copy or a fill.
+inline constexpr std::string_view kExecute = "execute";  // A stream starts on any work.
 inline constexpr std::string_view kHostToDeviceBytes = "host to device bytes";
 inline constexpr std::string_view kDeviceToHostBytes = "device to host bytes";
 inline constexpr std::string_view kHostToHostBytes = "host to host bytes";
@@ -36,6 +43,7 @@ inline constexpr std::string_view kLocalBytes = "local bytes";
 inline constexpr std::string_view kPeerBytes = "peer bytes";
 inline constexpr std::string_view kPageableBytes = "pageable bytes";
 inline constexpr std::string_view kBatchedCopies = "batched copies";
+inline constexpr std::string_view kKernelsRun = "kernels run";  // To their end, in graphs too.
 
 struct Fault {
   enum Action { kNone, kError, kCrash, kHang };
@@ -74,6 +82,9 @@ class Board {
   // No less than the memory in use on a device.
   std::atomic<uint64_t>& usage_bound(int device) { return usage_bounds_.at(device); }
 
+  // Books a device's link for so many bytes, and returns when they will have crossed it.
+  std::chrono::steady_clock::time_point Book(int device, Route route, uint64_t bytes);
+
  private:
   struct Point {
     std::atomic<size_t> key;
@@ -89,8 +100,9 @@ class Board {
 
   Machine machine_;
   uint32_t id_;
-  std::array<Point, 256> points_{};
+  std::array<Point, 512> points_{};
   std::array<std::atomic<uint64_t>, kMaxDevices> usage_bounds_{};
+  std::array<std::array<std::atomic<int64_t>, kLinks>, kMaxDevices> links_free_at_{};
   std::atomic<size_t> breach_bytes_{0};
   std::array<char, 4096> breach_text_{};
 };

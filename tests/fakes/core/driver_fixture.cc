@@ -15,6 +15,15 @@
 namespace acceld::testing {
 namespace {
 
+constexpr std::string_view kSearchPath = "LD_LIBRARY_PATH=";
+
+std::string FolderOf(const std::string& file) { return std::filesystem::path(file).parent_path(); }
+
+std::string SearchFirst(const std::string& folders) {
+  const char* rest = std::getenv("LD_LIBRARY_PATH");
+  return Cat(kSearchPath, folders, rest != nullptr ? Cat(':', rest) : "");
+}
+
 // Processes of any user may join the machine.
 posix::Mapping CreateBoardFile(const std::string& path) {
   const posix::Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
@@ -34,13 +43,11 @@ FakeDriver::FakeDriver(const fake::Machine& machine, const std::string& library,
       mapping_(CreateBoardFile(folder_.path() / "board")),
       board_(new (mapping_.data()) fake::Board(machine, std::random_device()())) {
   if (!std::filesystem::exists(library_)) throw std::runtime_error(library_ + " is not built");
-  std::string search_path = std::filesystem::path(library_).parent_path();
-  if (const char* rest = std::getenv("LD_LIBRARY_PATH")) search_path += Cat(':', rest);
   std::string visible;
   for (int device = 0; device < machine.devices; ++device) {
     visible += Cat(device > 0 ? "," : "", device);
   }
-  environment_ = {"LD_LIBRARY_PATH=" + search_path,
+  environment_ = {SearchFirst(FolderOf(library_)),
                   Cat(board_variable, '=', (folder_.path() / "board").string()),
                   Cat(visible_devices_variable, '=', visible)};
 }
@@ -50,6 +57,10 @@ FakeDriver::~FakeDriver() {
     std::fprintf(stderr, "the driver's contract was breached:\n%s", breaches.c_str());
     std::abort();
   }
+}
+
+void FakeDriver::AddVariable(std::string_view name, std::string_view value) {
+  environment_.push_back(Cat(name, '=', value));
 }
 
 void FakeDriver::Enter() const {
@@ -66,6 +77,19 @@ uint64_t FakeDriver::used_bytes(int device) const { return fake::UsedBytes(*boar
 std::string FakeDriver::TakeBreaches() {
   const std::string all = board_->breaches();
   return all.substr(std::exchange(breaches_taken_, all.size()));
+}
+
+std::vector<std::string> JointEnvironment(const std::vector<const FakeDriver*>& drivers) {
+  std::vector<std::string> joint;
+  std::string search_path;
+  for (const FakeDriver* driver : drivers) {
+    for (const std::string& entry : driver->environment()) {
+      if (!entry.starts_with(kSearchPath)) joint.push_back(entry);
+    }
+    search_path += Cat(search_path.empty() ? "" : ":", FolderOf(driver->library()));
+  }
+  joint.push_back(SearchFirst(search_path));
+  return joint;
 }
 
 }  // namespace acceld::testing

@@ -22,6 +22,7 @@ class FakeDriver {
 
   // "NAME=value" entries, for DaemonOptions::environment or RunProgram.
   const std::vector<std::string>& environment() const { return environment_; }
+  const std::string& library() const { return library_; }
 
   // Puts this process on the machine. It is for a forked child that has not yet loaded the driver.
   void Enter() const;
@@ -52,6 +53,9 @@ class FakeDriver {
   FakeDriver(const fake::Machine& machine, const std::string& library, const char* board_variable,
              const char* visible_devices_variable);
 
+  // For a driver that needs more in its environment.
+  void AddVariable(std::string_view name, std::string_view value);
+
  private:
   TempDir folder_;
   std::string library_;
@@ -60,5 +64,8 @@ class FakeDriver {
   fake::Board* board_;
   size_t breaches_taken_ = 0;
 };
+
+// For a process that uses several vendors' fakes at once. Each keeps its own board and devices.
+std::vector<std::string> JointEnvironment(const std::vector<const FakeDriver*>& drivers);
 
 }  // namespace acceld::testing

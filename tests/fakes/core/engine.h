@@ -6,26 +6,25 @@
 #include <cstdint>
 #include <deque>
 #include <mutex>
+#include <random>
 #include <thread>
 #include <vector>
 
-#include "proto/base/shape.h"
-#include "tests/fakes/core/address_space.h"
-#include "tests/fakes/core/board.h"
+#include "tests/fakes/core/task.h"
 
 namespace acceld::fake {
 
-struct Copy {
-  Operand dst;
-  Operand src;
-  Shape shape;
+struct Node {
+  Task task;
+  std::vector<uint32_t> after{};  // Earlier nodes.
 };
 
 // Safe from any thread. Calls throw Breach.
 class Engine {
  public:
   // An error injected at kExecute goes to `sticky_error`, and while that is set no work is done.
-  Engine(Board& board, std::atomic<int>& sticky_error);
+  // A kernel's fault puts `fault_error` there.
+  Engine(Board& board, std::atomic<int>& sticky_error, int fault_error);
   // Finishes the work.
   ~Engine();
 
@@ -34,6 +33,9 @@ class Engine {
   void Submit(std::vector<Copy> copies);
   void SubmitFill(Operand dst, uint64_t size, uint8_t value);
   void SubmitStore(Operand dst, uint64_t word);
+  void SubmitKernel(KernelCall call);
+  // The nodes run in a random order that their edges allow, and go on beside a kernel that waits.
+  void SubmitGraph(std::vector<Node> nodes);
 
   // A ticket for the work so far.
   uint64_t submitted();
@@ -42,19 +44,18 @@ class Engine {
 
  private:
   struct Work {
-    enum Kind { kCopies, kFill, kStore } kind;
-    std::vector<Copy> copies{};
-    Operand dst{};
-    uint64_t size = 0;
-    uint64_t value = 0;
+    std::vector<Node> nodes;
+    uint64_t copies = 0;  // That count against the queue's room.
   };
 
   uint64_t Enqueue(Work work);
   void Run();
-  void Do(const Work& work);
+  void Do(const std::vector<Node>& nodes);
 
   Board& board_;
   std::atomic<int>& sticky_error_;
+  int fault_error_;
+  std::minstd_rand random_;  // The thread's own.
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Work> queue_;

@@ -16,7 +16,7 @@
 namespace acceld::fake {
 namespace {
 
-constexpr uint64_t kMagic = 0x6d6172762d656b66;
+uint64_t Magic(const Board& board) { return 0x6d6172762d656b66 ^ board.id(); }
 
 uint64_t LockStart(const Board& board, int device) {
   return (uint64_t{board.id()} * kMaxDevices + device + 1) << 24;
@@ -72,7 +72,7 @@ Vram::Vram(posix::Fd fd, const Header& header)
 
 Vram Vram::Allocate(Board& board, int device, uint64_t size) {
   posix::Fd fd = Charge(board, device, size);
-  const Header header{kMagic, size, device};
+  const Header header{Magic(board), size, device};
   if (ftruncate(fd.get(), static_cast<off_t>(kGranularity + size)) != 0 ||
       pwrite(fd.get(), &header, sizeof header, 0) != sizeof header) {
     throw OutOfMemory();
@@ -85,9 +85,9 @@ Vram Vram::Allocate(Board& board, int device, uint64_t size) {
   return vram;
 }
 
-Vram Vram::Import(int fd) {
+Vram Vram::Import(const Board& board, int fd) {
   Header header{};
-  Require(pread(fd, &header, sizeof header, 0) == sizeof header && header.magic == kMagic,
+  Require(pread(fd, &header, sizeof header, 0) == sizeof header && header.magic == Magic(board),
           "the descriptor is not of exported device memory");
   return {OrOutOfMemory(posix::Fd::Duplicate(fd)), header};
 }

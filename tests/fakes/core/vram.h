@@ -23,8 +23,8 @@ posix::Fd Charge(Board& board, int device, uint64_t size);
 class Vram {
  public:
   static Vram Allocate(Board& board, int device, uint64_t size);
-  // From what Export returned, which it does not take.
-  static Vram Import(int fd);
+  // From what Export returned, which it does not take. Another machine's or vendor's is a Breach.
+  static Vram Import(const Board& board, int fd);
 
   // Not close-on-exec, since no vendor promises that.
   int Export() const;

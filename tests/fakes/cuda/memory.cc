@@ -66,7 +66,7 @@ CUresult Export(void* fd, Handle handle, CUmemAllocationHandleType type, uint64_
 
 CUresult Import(Handle* handle, void* fd, CUmemAllocationHandleType type) {
   Require(type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, "the type must be a descriptor");
-  Vram vram = Vram::Import(static_cast<int>(reinterpret_cast<intptr_t>(fd)));
+  Vram vram = Vram::Import(state().board, static_cast<int>(reinterpret_cast<intptr_t>(fd)));
   const std::vector<int>& visible = state().visible;
   if (std::count(visible.begin(), visible.end(), vram.device()) == 0) {
     return CUDA_ERROR_INVALID_DEVICE;

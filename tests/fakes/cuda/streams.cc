@@ -39,8 +39,9 @@ CUresult StreamCreate(CUstream* handle, unsigned flags) {
   Require(flags == CU_STREAM_NON_BLOCKING, "the fake models only non-blocking streams");
   Context& context = CurrentContext();
   ++context.objects;
-  *handle = state().streams.Add(std::make_shared<Stream>(
-      Stream{&context, std::make_shared<Engine>(state().board, state().sticky_error)}));
+  *handle = state().streams.Add(std::make_shared<Stream>(Stream{
+      &context,
+      std::make_shared<Engine>(state().board, state().sticky_error, CUDA_ERROR_ILLEGAL_ADDRESS)}));
   return CUDA_SUCCESS;
 }
 
