@@ -13,16 +13,19 @@ namespace {
 
 Result<acceld_connect_options> ReadOptions(const acceld_connect_options* given) {
   if (given == nullptr) return acceld_connect_options{};
-  if (given->struct_size < sizeof *given) {
+  constexpr size_t kFirstReleaseSize = offsetof(acceld_connect_options, group);
+  if (given->struct_size < kFirstReleaseSize) {
     return Fail(Code::kInvalidArgument, "set struct_size to sizeof(acceld_connect_options)");
   }
+  acceld_connect_options options{};
+  const size_t known = std::min(given->struct_size, sizeof options);
   // A program built against a later header may leave what is new to us at zero, but not ask for it.
   const auto* bytes = reinterpret_cast<const char*>(given);
-  if (std::any_of(bytes + sizeof *given, bytes + given->struct_size,
-                  [](char c) { return c != 0; })) {
+  if (std::any_of(bytes + known, bytes + given->struct_size, [](char c) { return c != 0; })) {
     return Fail(Code::kUnimplemented, "an option needs a later libacceld than " ACCELD_VERSION);
   }
-  return *given;
+  std::memcpy(&options, given, known);
+  return options;
 }
 
 Result<bool> ShouldSpin(uint32_t flags) {
