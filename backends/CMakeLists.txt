@@ -6,7 +6,7 @@ add_library(acceld_elf STATIC elf.cc)
 target_link_libraries(acceld_elf PUBLIC acceld_shared)
 
 # What workers and monitors link. Each vendor's folder adds its sources.
-add_library(acceld_backends STATIC batch.cc batch_stream.cc registry.cc)
+add_library(acceld_backends STATIC batch.cc batch_stream.cc launch_limits.cc registry.cc)
 target_link_libraries(acceld_backends PUBLIC acceld_elf acceld_mapping)
 
 add_subdirectory(cuda)
