@@ -10,4 +10,5 @@ add_library(acceld_backends STATIC batch.cc batch_stream.cc launch_limits.cc reg
 target_link_libraries(acceld_backends PUBLIC acceld_elf acceld_mapping)
 
 add_subdirectory(cuda)
+add_subdirectory(gpu)
 add_subdirectory(host)

@@ -30,9 +30,9 @@ message(STATUS "CUDA backend: headers in ${ACCELD_CUDA_INCLUDE_DIR}")
 add_library(acceld_cuda_headers INTERFACE)
 target_include_directories(acceld_cuda_headers SYSTEM INTERFACE ${ACCELD_CUDA_INCLUDE_DIR})
 
-target_sources(acceld_mapping PRIVATE context.cc driver.cc errors.cc mapping.cc memory.cc)
+target_sources(acceld_mapping PRIVATE context.cc driver.cc errors.cc mapping.cc)
 target_link_libraries(acceld_mapping PRIVATE acceld_cuda_headers)
-target_sources(acceld_backends PRIVATE backend.cc device.cc pins.cc stream.cc)
+target_sources(acceld_backends PRIVATE backend.cc device.cc stream.cc)
 target_link_libraries(acceld_backends PRIVATE acceld_cuda_headers)
 
 # Compiled though not linked, so that the compiler and the linter see it in this build too.

@@ -1,11 +1,10 @@
 #include "backends/cuda/backend.h"
 
-#include <algorithm>
 #include <array>
 #include <cctype>
-#include <tuple>
 
 #include "backends/cuda/device.h"
+#include "backends/gpu/survey.h"
 
 namespace acceld::backend::cuda {
 namespace {
@@ -14,16 +13,14 @@ class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(const Driver& driver) : driver_(driver) {}
 
-  // In the order of the bus, as nvidia-smi lists them. The driver's own puts the fastest first.
   Result<std::vector<DeviceInfo>> Enumerate() override {
     const std::vector<Gpu> gpus = TRY(VisibleGpus(driver_));
     std::vector<DeviceInfo> devices;
     devices.reserve(gpus.size());
     for (const Gpu& gpu : gpus) devices.push_back(TRY(Describe(gpu)));
-    std::sort(devices.begin(), devices.end(), [](const DeviceInfo& a, const DeviceInfo& b) {
-      return std::tie(a.pci_address, a.uuid) < std::tie(b.pci_address, b.uuid);
+    return gpu::Survey(std::move(devices), [&](int user, int owner) {
+      return HasPeerAccess(driver_, gpus[user], gpus[owner]);
     });
-    return devices;
   }
 
   Result<std::unique_ptr<Device>> Open(std::string_view uuid) override {
@@ -48,7 +45,7 @@ class CudaBackend final : public Backend {
   }
 
   Driver driver_;
-  Pins pins_;
+  gpu::Pins pins_;
 };
 
 }  // namespace

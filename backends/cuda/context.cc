@@ -39,6 +39,12 @@ Result<std::vector<Gpu>> VisibleGpus(const Driver& driver) {
   return gpus;
 }
 
+Result<bool> HasPeerAccess(const Driver& driver, const Gpu& user, const Gpu& owner) {
+  int reachable = 0;
+  TRY(CUDA_CALL(driver, cuDeviceCanAccessPeer, &reachable, user.handle, owner.handle));
+  return reachable != 0;
+}
+
 Result<uint64_t> Granularity(const Driver& driver, const Gpu& gpu) {
   for (const CUdevice_attribute needed :
        {CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING,
@@ -74,5 +80,77 @@ Result<std::shared_ptr<const Context>> Context::Retain(const Driver& driver,
 }
 
 Context::~Context() { driver_.cuDevicePrimaryCtxRelease(gpu_.handle); }
+
+Result<gpu::Handle> Context::Create(uint64_t extent) const {
+  const CUmemAllocationProp properties = gpu_.MemoryProperties();
+  CUmemGenericAllocationHandle handle = 0;
+  TRY(CUDA_CALL_IN(*this, cuMemCreate, &handle, extent, &properties, 0));
+  return handle;
+}
+
+Result<gpu::Handle> Context::Import(int fd) const {
+  CUmemGenericAllocationHandle handle = 0;
+  // The driver takes the descriptor's value, not its address.
+  TRY(CUDA_CALL_IN(*this, cuMemImportFromShareableHandle, &handle,
+                   reinterpret_cast<void*>(intptr_t{fd}),
+                   CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR));
+  return handle;
+}
+
+Result<int> Context::Export(gpu::Handle handle) const {
+  int fd = -1;
+  TRY(CUDA_CALL_IN(*this, cuMemExportToShareableHandle, &fd, handle,
+                   CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0));
+  return fd;
+}
+
+Status Context::Release(gpu::Handle handle) const {
+  return CUDA_CALL_IN(*this, cuMemRelease, handle);
+}
+
+Result<Address> Context::Reserve(uint64_t extent) const {
+  CUdeviceptr address = 0;
+  TRY(CUDA_CALL_IN(*this, cuMemAddressReserve, &address, extent, granularity(), 0, 0));
+  return address;
+}
+
+Status Context::Free(Address address, uint64_t extent) const {
+  return CUDA_CALL_IN(*this, cuMemAddressFree, address, extent);
+}
+
+Status Context::Map(Address address, uint64_t extent, gpu::Handle handle) const {
+  return CUDA_CALL_IN(*this, cuMemMap, address, extent, 0, handle, 0);
+}
+
+Status Context::Unmap(Address address, uint64_t extent) const {
+  return CUDA_CALL_IN(*this, cuMemUnmap, address, extent);
+}
+
+Status Context::Grant(Address address, uint64_t extent, bool writable) const {
+  CUmemAccessDesc access{};
+  access.location = gpu_.MemoryProperties().location;
+  access.flags = writable ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_READ;
+  return CUDA_CALL_IN(*this, cuMemSetAccess, address, extent, &access, 1);
+}
+
+Result<bool> Context::Reaches(const gpu::Context& owner) const {
+  return HasPeerAccess(driver_, gpu_, static_cast<const Context&>(owner).gpu_);
+}
+
+Status Context::Pin(void* host, uint64_t size, bool writable) const {
+  const unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP |
+                         (writable ? 0 : CU_MEMHOSTREGISTER_READ_ONLY);
+  return CUDA_CALL_IN(*this, cuMemHostRegister, host, size, flags);
+}
+
+Status Context::Unpin(void* host) const { return CUDA_CALL_IN(*this, cuMemHostUnregister, host); }
+
+Result<Address> Context::AddressOfPinned(void* host) const {
+  CUdeviceptr address = 0;
+  TRY(CUDA_CALL_IN(*this, cuMemHostGetDevicePointer, &address, host, 0));
+  return address;
+}
+
+Status Context::Synchronize() const { return CUDA_CALL_IN(*this, cuCtxSynchronize); }
 
 }  // namespace acceld::backend::cuda

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/cuda/driver.h"
+#include "backends/gpu/context.h"
 
 namespace acceld::backend::cuda {
 
@@ -23,17 +24,18 @@ struct Gpu {
 // Those that CUDA_VISIBLE_DEVICES lets this process see.
 Result<std::vector<Gpu>> VisibleGpus(const Driver& driver);
 
+Result<bool> HasPeerAccess(const Driver& driver, const Gpu& user, const Gpu& owner);
+
 // What sizes of allocations are multiples of. Fails with kUnimplemented if the GPU cannot share
 // memory between processes.
 Result<uint64_t> Granularity(const Driver& driver, const Gpu& gpu);
 
 // The primary context, which is also the one that the CUDA runtime and PyTorch use.
-class Context {
+class Context final : public gpu::Context {
  public:
   // Fails with kNotFound if this process cannot see the GPU.
   static Result<std::shared_ptr<const Context>> Retain(const Driver& driver, std::string_view uuid);
-  Context(const Context&) = delete;
-  ~Context();
+  ~Context() override;
 
   // Runs `body`, which returns a Status or a Result, with this context current on the thread.
   template <typename Body>
@@ -46,7 +48,21 @@ class Context {
   const Driver& driver() const { return driver_; }
   CUcontext handle() const { return handle_; }
   const Gpu& gpu() const { return gpu_; }
-  uint64_t granularity() const { return granularity_; }
+
+  Result<gpu::Handle> Create(uint64_t extent) const override;
+  Result<gpu::Handle> Import(int fd) const override;
+  Result<int> Export(gpu::Handle handle) const override;
+  Status Release(gpu::Handle handle) const override;
+  Result<Address> Reserve(uint64_t extent) const override;
+  Status Free(Address address, uint64_t extent) const override;
+  Status Map(Address address, uint64_t extent, gpu::Handle handle) const override;
+  Status Unmap(Address address, uint64_t extent) const override;
+  Status Grant(Address address, uint64_t extent, bool writable) const override;
+  Result<bool> Reaches(const gpu::Context& owner) const override;
+  Status Pin(void* host, uint64_t size, bool writable) const override;
+  Status Unpin(void* host) const override;
+  Result<Address> AddressOfPinned(void* host) const override;
+  Status Synchronize() const override;
 
  private:
   struct Popper {
@@ -58,11 +74,13 @@ class Context {
   };
 
   Context(const Driver& driver, Gpu gpu, uint64_t granularity, CUcontext handle)
-      : driver_(driver), gpu_(std::move(gpu)), granularity_(granularity), handle_(handle) {}
+      : gpu::Context(gpu.ordinal, gpu.uuid, granularity),
+        driver_(driver),
+        gpu_(std::move(gpu)),
+        handle_(handle) {}
 
   Driver driver_;
   Gpu gpu_;
-  uint64_t granularity_;
   CUcontext handle_;
 };
 

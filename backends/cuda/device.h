@@ -5,11 +5,11 @@
 
 #include "backends/backend.h"
 #include "backends/cuda/context.h"
-#include "backends/cuda/pins.h"
+#include "backends/gpu/pins.h"
 
 namespace acceld::backend::cuda {
 
 // `pins` is shared by the process's devices, and outlives them.
-std::unique_ptr<Device> MakeDevice(std::shared_ptr<const Context> context, Pins& pins);
+std::unique_ptr<Device> MakeDevice(const std::shared_ptr<const Context>& context, gpu::Pins& pins);
 
 }  // namespace acceld::backend::cuda

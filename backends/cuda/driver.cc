@@ -45,16 +45,14 @@ void* Driver::Find(const char* name, int version) const {
 }
 
 Status Driver::Failure(CUresult result, const char* call) const {
-  const Meaning meaning = MeaningOf(result);
   const char* name = nullptr;
   const char* text = nullptr;
   // The Toolkit's stub library fails before these two have been found.
   const bool described = cuGetErrorString != nullptr &&
                          cuGetErrorName(result, &name) == CUDA_SUCCESS &&
                          cuGetErrorString(result, &text) == CUDA_SUCCESS;
-  return Fail(meaning.code, call, " failed with ",
-              described ? Cat(name, " (", text, ")") : Cat("CUDA error ", static_cast<int>(result)),
-              meaning.advice.empty() ? "" : ": ", meaning.advice);
+  return MeaningOf(result).Of(
+      call, described ? Cat(name, " (", text, ")") : Cat("CUDA error ", static_cast<int>(result)));
 }
 
 }  // namespace acceld::backend::cuda

@@ -2,7 +2,7 @@
 
 namespace acceld::backend::cuda {
 
-Meaning MeaningOf(CUresult result) {
+gpu::Meaning MeaningOf(CUresult result) {
   switch (result) {
     case CUDA_ERROR_NO_DEVICE:
       return {Code::kNotFound, "there is no NVIDIA GPU, or CUDA_VISIBLE_DEVICES hides it"};

@@ -1,26 +1,25 @@
 #include "backends/cuda/stream.h"
 
 #include <algorithm>
-#include <deque>
-#include <mutex>
 
 #include "backends/cuda/errors.h"
+#include "backends/gpu/event_stream.h"
 
 namespace acceld::backend::cuda {
 namespace {
 
-class CudaStream final : public NativeStream {
+class CudaStream final : public gpu::EventStream {
  public:
   CudaStream(const Context& context, CUstream stream, uint64_t max_pitch)
-      : context_(context), driver_(context.driver()), stream_(stream), max_pitch_(max_pitch) {}
+      : EventStream(AwaitedQuery::kAnswers),
+        context_(context),
+        driver_(context.driver()),
+        stream_(stream),
+        max_pitch_(max_pitch) {}
   CudaStream(const CudaStream&) = delete;
 
   ~CudaStream() override {
-    // cuStreamSynchronize spins, so an event does the waiting if one can be had.
-    if (Mark().ok()) Await(reached_ + pending_.size());
-    CUDA_CALL_IN(context_, cuStreamSynchronize, stream_).Ignore();
-    spare_.insert(spare_.end(), pending_.begin(), pending_.end());
-    for (CUevent event : spare_) CUDA_CALL_IN(context_, cuEventDestroy, event).Ignore();
+    Drain();
     CUDA_CALL_IN(context_, cuStreamDestroy, stream_).Ignore();
   }
 
@@ -66,43 +65,37 @@ class CudaStream final : public NativeStream {
     return type == CU_MEMORYTYPE_HOST;
   }
 
-  Status Mark() override {
-    CUevent event = TakeSpare();
-    if (event == nullptr) {
-      TRY(CUDA_CALL_IN(context_, cuEventCreate, &event,
-                       CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING));
-    }
-    Status recorded = CUDA_CALL_IN(context_, cuEventRecord, event, stream_);
-    const std::lock_guard lock(mutex_);
-    (recorded.ok() ? pending_ : spare_).push_back(event);
-    return recorded;
-  }
-
-  Result<uint64_t> Reached() override {
-    while (!pending_.empty()) {
-      const CUresult result = TRY(context_.With(
-          [&]() -> Result<CUresult> { return driver_.cuEventQuery(pending_.front()); }));
-      if (result == CUDA_ERROR_NOT_READY) break;
-      TRY(driver_.Check(result, "cuEventQuery"));
-      const std::lock_guard lock(mutex_);
-      spare_.push_back(pending_.front());
-      pending_.pop_front();
-      ++reached_;
-    }
-    return reached_;
-  }
-
-  void Await(uint64_t mark) override {
-    std::unique_lock lock(mutex_);
-    if (mark <= reached_ || mark - reached_ > pending_.size()) return;
-    CUevent event = awaited_ = pending_[mark - reached_ - 1];
-    lock.unlock();
-    CUDA_CALL_IN(context_, cuEventSynchronize, event).Ignore();
-    lock.lock();
-    awaited_ = nullptr;
-  }
-
  private:
+  Result<Event> CreateEvent() override {
+    CUevent event = nullptr;
+    TRY(CUDA_CALL_IN(context_, cuEventCreate, &event,
+                     CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING));
+    return event;
+  }
+
+  Status Record(Event event) override {
+    return CUDA_CALL_IN(context_, cuEventRecord, static_cast<CUevent>(event), stream_);
+  }
+
+  Result<bool> HasHappened(Event event) override {
+    return context_.With([&]() -> Result<bool> {
+      const CUresult result = driver_.cuEventQuery(static_cast<CUevent>(event));
+      if (result == CUDA_ERROR_NOT_READY) return false;
+      TRY(driver_.Check(result, "cuEventQuery"));
+      return true;
+    });
+  }
+
+  Status WaitFor(Event event) override {
+    return CUDA_CALL_IN(context_, cuEventSynchronize, static_cast<CUevent>(event));
+  }
+
+  Status DestroyEvent(Event event) override {
+    return CUDA_CALL_IN(context_, cuEventDestroy, static_cast<CUevent>(event));
+  }
+
+  Status Synchronize() override { return CUDA_CALL_IN(context_, cuStreamSynchronize, stream_); }
+
   // For a call that plain copies can stand in for: only the loss of the context is a failure.
   Result<bool> Accepted(CUresult result, const char* call) const {
     if (result == CUDA_SUCCESS) return true;
@@ -128,27 +121,11 @@ class CudaStream final : public NativeStream {
                                    stream_);
   }
 
-  // Null if there is none. Recording the awaited event again would make Await sleep past its mark.
-  CUevent TakeSpare() {
-    const std::lock_guard lock(mutex_);
-    if (spare_.empty() || spare_.front() == awaited_) return nullptr;
-    CUevent event = spare_.front();
-    spare_.pop_front();
-    return event;
-  }
-
   const Context& context_;
   const Driver& driver_;
   CUstream stream_;
   uint64_t max_pitch_;
   bool has_batches_ = true;
-
-  // Shared with Await, which changes only awaited_. Never held during a driver call.
-  std::mutex mutex_;
-  uint64_t reached_ = 0;
-  std::deque<CUevent> pending_;  // For the marks after reached_, in order.
-  std::deque<CUevent> spare_;
-  CUevent awaited_ = nullptr;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "backends/cuda/memory.h"
+#include "backends/gpu/memory.h"
 #include "tests/fakes/core/vram.h"
 #include "tests/gpu/direct.h"
 #include "tests/gpu/in_child.h"
@@ -15,7 +15,7 @@
 namespace acceld::testing {
 namespace {
 
-using backend::cuda::Allocation;
+using backend::gpu::Allocation;
 using gpu::AddressOf;
 using gpu::Bytes;
 using gpu::Direct;

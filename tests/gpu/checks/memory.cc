@@ -1,5 +1,5 @@
 // Sharing device memory, registering host memory, and pitched copies.
-#include "backends/cuda/memory.h"
+#include "backends/gpu/memory.h"
 
 #include <fcntl.h>
 
@@ -18,8 +18,8 @@
 namespace acceld::gpu {
 namespace {
 
-using backend::cuda::Allocation;
-using backend::cuda::DeviceMemory;
+using backend::gpu::Allocation;
+using backend::gpu::DeviceMemory;
 using testing::Line;
 using testing::Process;
 

@@ -8,9 +8,9 @@
 #include <mutex>
 
 #include "backends/backend.h"
-#include "backends/cuda/context.h"
+#include "backends/gpu/context.h"
 
-namespace acceld::backend::cuda {
+namespace acceld::backend::gpu {
 
 // Safe from any thread. It outlives what it makes.
 class Pins {
@@ -35,4 +35,4 @@ class Pins {
   std::map<void*, Registration> registrations_;
 };
 
-}  // namespace acceld::backend::cuda
+}  // namespace acceld::backend::gpu

@@ -1,6 +1,6 @@
-#include "backends/cuda/pins.h"
+#include "backends/gpu/pins.h"
 
-namespace acceld::backend::cuda {
+namespace acceld::backend::gpu {
 namespace {
 
 void* PointerTo(const Memory& host) { return reinterpret_cast<void*>(host.address()); }
@@ -25,12 +25,9 @@ class Pins::Pinned final : public Memory {
 Result<std::unique_ptr<Memory>> Pins::Pin(const std::shared_ptr<const Context>& context,
                                           const Memory& host) {
   TRY(Acquire(context, host));
-  CUdeviceptr address = 0;
-  const Status found =
-      CUDA_CALL_IN(*context, cuMemHostGetDevicePointer, &address, PointerTo(host), 0);
-  auto pinned = std::make_unique<Pinned>(*this, host, address);
-  TRY(found);
-  return pinned;
+  const Result<Address> address = context->AddressOfPinned(PointerTo(host));
+  if (!address.ok()) Release(PointerTo(host));
+  return std::make_unique<Pinned>(*this, host, TRY(address));
 }
 
 Status Pins::Acquire(const std::shared_ptr<const Context>& context, const Memory& host) {
@@ -39,9 +36,7 @@ Status Pins::Acquire(const std::shared_ptr<const Context>& context, const Memory
     ++found->second.users;
     return {};
   }
-  const unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP |
-                         (host.writable() ? 0 : CU_MEMHOSTREGISTER_READ_ONLY);
-  TRY(CUDA_CALL_IN(*context, cuMemHostRegister, PointerTo(host), host.size(), flags));
+  TRY(context->Pin(PointerTo(host), host.size(), host.writable()));
   registrations_.emplace(PointerTo(host), Registration{context, 1});
   return {};
 }
@@ -50,8 +45,8 @@ void Pins::Release(void* host) {
   const std::lock_guard lock(mutex_);
   Registration& registration = registrations_.at(host);
   if (--registration.users > 0) return;
-  CUDA_CALL_IN(*registration.context, cuMemHostUnregister, host).Ignore();
+  registration.context->Unpin(host).Ignore();
   registrations_.erase(host);
 }
 
-}  // namespace acceld::backend::cuda
+}  // namespace acceld::backend::gpu

@@ -5,10 +5,10 @@
 #include <memory>
 
 #include "backends/backend.h"
-#include "backends/cuda/context.h"
+#include "backends/gpu/context.h"
 #include "proto/posix/fd.h"
 
-namespace acceld::backend::cuda {
+namespace acceld::backend::gpu {
 
 // One reference to physical memory. Mappings and descriptors hold references of their own.
 class Allocation {
@@ -24,14 +24,13 @@ class Allocation {
 
   Result<posix::Fd> Export() const;
 
-  CUmemGenericAllocationHandle handle() const { return handle_; }
+  Handle handle() const { return handle_; }
 
  private:
-  Allocation(const Context& context, CUmemGenericAllocationHandle handle)
-      : context_(&context), handle_(handle) {}
+  Allocation(const Context& context, Handle handle) : context_(&context), handle_(handle) {}
 
   const Context* context_;
-  CUmemGenericAllocationHandle handle_;
+  Handle handle_;
 };
 
 // An allocation in this process's address space. Its context must outlive it.
@@ -63,4 +62,4 @@ class DeviceMemory final : public Memory {
   bool mapped_ = false;
 };
 
-}  // namespace acceld::backend::cuda
+}  // namespace acceld::backend::gpu
