@@ -40,7 +40,11 @@ inline constexpr uint64_t kModuleBytes = 256 * kMiB;
 inline constexpr uint32_t kKernelsPerModule = 1 << 16;
 inline constexpr uint32_t kKernelNameBytes = 4 * kKiB;
 inline constexpr uint32_t kKernelArguments = 256;
-inline constexpr uint32_t kArgumentBytes = 4 * kKiB;  // Of all of one launch's arguments.
+inline constexpr uint32_t kArgumentBytes = 4 * kKiB;        // Of all of one launch's arguments.
+inline constexpr uint32_t kHostSharedBytes = 256 * kKiB;    // Of one block of a host kernel.
+inline constexpr uint64_t kHostBlocks = uint64_t{1} << 48;  // Of one grid.
+// Threads of one worker, beyond one for each CPU, for host kernels that others keep waiting.
+inline constexpr uint32_t kHostSpareThreads = 64;
 // How long a kernel may still run once its client has ended.
 inline constexpr std::chrono::seconds kKernelGrace{5};
 
