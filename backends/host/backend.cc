@@ -1,8 +1,9 @@
 #include "backends/host/backend.h"
 
-#include "backends/host/crew.h"
+#include "backends/host/graph.h"
 #include "backends/host/machine.h"
 #include "backends/host/memory.h"
+#include "backends/host/module.h"
 #include "backends/host/stream.h"
 #include "backends/host/threads.h"
 #include "proto/base/limits.h"
@@ -17,7 +18,8 @@ constexpr uint64_t kPieceBytes = 4 * kStreamingBytes;
 
 class HostDevice final : public Device {
  public:
-  HostDevice(const Machine& machine, Crew& crew) : machine_(machine), crew_(crew) {}
+  HostDevice(const Machine& machine, Workforce& workforce)
+      : machine_(machine), workforce_(workforce) {}
 
   Result<posix::Fd> Allocate(uint64_t size) override { return AllocateMemory(size, machine_); }
 
@@ -29,13 +31,21 @@ class HostDevice final : public Device {
     return Fail(Code::kUnimplemented, "the CPU cannot address an accelerator's memory");
   }
 
-  Result<std::unique_ptr<Stream>> CreateStream() override { return host::CreateStream(crew_); }
+  Result<std::unique_ptr<Stream>> CreateStream() override { return host::CreateStream(workforce_); }
+
+  Result<std::unique_ptr<Module>> Load(const Image& image) override { return LoadModule(image); }
+
+  bool Admits(const Work& /*work*/) const override { return true; }
+
+  Result<std::unique_ptr<Graph>> Build(std::span<const Step> steps) override {
+    return std::make_unique<HostGraph>(steps);
+  }
 
   uint64_t piece_bytes() const override { return kPieceBytes; }
 
  private:
   const Machine& machine_;
-  Crew& crew_;
+  Workforce& workforce_;
 };
 
 class HostBackend final : public Backend {
@@ -57,7 +67,7 @@ class HostBackend final : public Backend {
 
   Result<std::unique_ptr<Device>> Open(std::string_view uuid) override {
     for (uint32_t i = 0; i < devices_; ++i) {
-      if (machine_.DeviceUuid(i) == uuid) return std::make_unique<HostDevice>(machine_, crew_);
+      if (machine_.DeviceUuid(i) == uuid) return std::make_unique<HostDevice>(machine_, workforce_);
     }
     return Fail(Code::kNotFound, "no host device has the UUID ", Quote(uuid));
   }
@@ -66,7 +76,7 @@ class HostBackend final : public Backend {
   const uint32_t devices_;
   const uint64_t bytes_;
   const Machine machine_;
-  Crew crew_{UsefulThreads() - 1};  // The thread that polls copies too.
+  Workforce workforce_{AllowedThreads()};
 };
 
 }  // namespace

@@ -1,67 +1,141 @@
-// A stream's unfinished jobs and marks. One thread, the owner, adds them; any threads run chunks of
-// the oldest job, and whoever finishes its last chunk opens the next. No call but Sleep ever waits.
+// A stream's unfinished commands and marks. One thread, the owner, adds them, and any threads work
+// on the oldest. No call but Sleep ever waits.
+//
+// One thread at a time, whichever comes first, is the dispatcher. It follows the graph's edges with
+// plain counters, runs quick nodes itself, and puts the others in hoppers, from which any threads
+// take parts. Whoever finishes a node's last part hands it back to the dispatcher. A kernel that
+// was taken to be quick may not be, so the role can be taken from a thread that is inside one.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <memory>
 
 #include "backends/host/event_count.h"
-#include "backends/host/job.h"
+#include "backends/host/frontier.h"
+#include "backends/host/graph.h"
+#include "backends/host/hopper.h"
+#include "backends/host/lap.h"
+#include "backends/host/tenure.h"
 
 namespace acceld::backend::host {
 
 class Backlog {
  public:
-  // These two are for the owner.
-  void Add(const Job& job) { Append({job}); }
+  // Kernels' grids are cut for so many threads.
+  explicit Backlog(uint32_t threads) : threads_(threads) {}
+
+  // These are for the owner. What they add starts with the next Dispatch.
+  void Add(const Job& job);
+  void Add(Launch launch);
+  void Add(HostGraph& graph);
   void AddMark(uint64_t mark) {
-    if (!empty()) return Append({Job(), mark});
+    if (!empty()) return AppendMark(mark);
     reached_.store(mark, std::memory_order_release);
   }
 
-  // Both of these acquire the bytes that the finished jobs wrote.
-  bool empty() const { return pending_.load(std::memory_order_acquire) == 0; }
+  // Both of these acquire the bytes that the finished work wrote. The first is for the owner.
+  bool empty() const { return passed_.load(std::memory_order_acquire) == added_; }
   uint64_t reached() const { return reached_.load(std::memory_order_acquire); }
 
-  // How many chunks could be started now.
-  uint64_t available() const {
-    const uint64_t claimed = claimed_.load(std::memory_order_acquire);
-    return opened_.load(std::memory_order_acquire) - claimed;
-  }
+  // Is the dispatcher for about `budget`, if one is needed. These two return the time spent, which
+  // is 0 if there was nothing to do.
+  Duration Dispatch(Reach reach, Duration budget);
+  // Runs one part. Call Dispatch afterwards.
+  Duration RunPart(Reach reach);
 
-  // Runs one chunk and returns its memory traffic, or 0 if none is available.
-  uint64_t RunChunk();
+  // Whether Dispatch or RunPart has something to do.
+  bool needs_dispatch(Reach reach) const { return IsDue(role_.load(), reach); }
+  bool ready(Reach reach) const;
 
-  // Blocks until `mark`, which has been added, is reached or a chunk is available.
-  void Sleep(uint64_t mark);
+  // Whether the dispatcher has had to stop at a quick kernel.
+  bool is_at_kernel() const { return role_.load() == (kDue | kAtKernel); }
+
+  // How many parts of just this kind could be started now.
+  uint64_t available(Reach kind) const { return hopper(kind).available(); }
+
+  // How much work has lately been, or is expected to be, on offer.
+  Duration weight() const { return weight_.load(std::memory_order_relaxed); }
+
+  // Whether a kernel could be started of which no block has been.
+  bool has_unbegun_kernel() const;
+
+  // Changes while kernels are being started.
+  uint64_t pulse() const;
+
+  // Relieves a dispatcher that is inside a kernel, and returns whether there was one. For one
+  // thread at a time.
+  bool Relieve();
+
+  // Blocks until `mark` is reached or `deadline`, or until there is news since `seen`: copies to
+  // make, or kernels that a thread which cannot run them has come upon.
+  uint32_t news() const { return news_.epoch(); }
+  void Sleep(uint64_t mark, uint32_t seen, Deadline deadline);
 
  private:
+  // A mark, a graph, or else a node.
   struct Entry {
-    Job job;
-    uint64_t mark = 0;  // Set instead of a job.
-    Entry* next = nullptr;
+    uint64_t mark = 0;
+    HostGraph* graph = nullptr;
+    Node node;
+    Node* root = &node;
+    std::atomic<Entry*> next = nullptr;
   };
 
-  void Append(const Entry& entry);
-  void Advance();
+  // The bits of role_.
+  static constexpr uint32_t kHeld = 1;
+  static constexpr uint32_t kDue = 2;       // There is something for a dispatcher to look at.
+  static constexpr uint32_t kAtKernel = 4;  // It must be one that can run a brief kernel.
+
+  static bool IsDue(uint32_t role, Reach reach) {
+    return role == kDue || (role == (kDue | kAtKernel) && reach != Reach::kCopies);
+  }
+
+  const Hopper& hopper(Reach kind) const { return hoppers_[static_cast<size_t>(kind)]; }
+
+  void AppendMark(uint64_t mark);
+  void Append();
+  void Settle(Node& node, int64_t change);
+
+  // For the dispatcher.
+  bool RunQuickKernel(Node& node, Tenure& tenure);
+  Duration EndLap();
+  void Open(Node& node, uint64_t first);
+  bool Replenish();
+  void Begin(Entry& entry);
+  void Pass(Entry& entry);
+  void StandDown(uint32_t role);
+
+  const uint32_t threads_;
 
   // The owner's. The first entry is always a finished one, since its `next` may yet be read.
   std::deque<Entry> entries_{1};
+  Entry* last_ = &entries_.front();
+  uint64_t added_ = 0;
 
-  // Whoever raises this from 0, or lowers it to more than 0, must call Advance.
-  std::atomic<uint64_t> pending_ = 0;
+  std::atomic<uint64_t> passed_ = 0;
   std::atomic<uint64_t> reached_ = 0;
+  std::atomic<uint32_t> role_ = 0;
+  std::atomic<Node*> finished_ = nullptr;  // A stack of nodes that were in hoppers.
+  std::atomic<Duration> weight_{};
+  std::atomic<uint64_t> laps_ = 0;
+  EventCount news_;
 
-  // Chunks are numbered through all jobs. The last two fields change only while every opened chunk
-  // is finished, so a claim keeps them still.
-  alignas(64) std::atomic<uint64_t> opened_ = 0;
-  std::atomic<uint64_t> claimed_ = 0;
-  std::atomic<uint64_t> finished_ = 0;
-  const Entry* current_ = &entries_.front();
-  uint64_t first_chunk_ = 0;
+  std::array<Hopper, 3> hoppers_;
 
-  EventCount advanced_;
+  // The dispatcher's.
+  std::shared_ptr<Tenure> tenure_ = std::make_shared<Tenure>();
+  Entry* current_ = last_;
+  bool under_way_ = false;  // The current entry has not been passed.
+  bool has_news_ = false;
+  uint64_t open_nodes_ = 0;
+  Duration opened_cost_{};  // By the current entry.
+  Node* running_ = nullptr;
+  uint64_t running_block_ = 0;
+  Frontier frontier_;
+  Lap lap_;
 };
 
 }  // namespace acceld::backend::host

@@ -5,76 +5,116 @@
 
 #include <algorithm>
 
+#include "proto/base/limits.h"
+
 namespace acceld::backend::host {
-namespace {
 
-// Fewer chunks are done by the time a thread has woken.
-constexpr uint64_t kChunksPerWake = 4;
+Crew::Crew(const char* name, uint32_t threads, Duration linger)
+    : name_(name),
+      linger_(linger),
+      places_(std::min(threads, limits::kHostThreads)),
+      place_of_(places_.Deal(threads)),
+      seats_(threads) {}
 
-}  // namespace
-
-Crew::~Crew() {
-  stopping_ = true;
-  for (EventCount& call : calls_) call.Notify();
-}
-
-void Crew::Offer(const std::shared_ptr<Task>& task) {
-  if (task->backlog.available() < kChunksPerWake) return;
-  if (const uint32_t here = places_.Here(); here != taken_place_) {
-    const uint32_t vacated = taken_place_.exchange(here);
-    if (task->listed) calls_[vacated].Notify();
-  }
-  Enlist(task);
-}
-
-void Crew::Enlist(const std::shared_ptr<Task>& task) {
-  if (task->listed) return;
-  const uint32_t count = places_.count();
-  const uint64_t wanted = std::min<uint64_t>(task->backlog.available() / kChunksPerWake, count - 1);
-  if (wanted == 0) return;
-  const uint32_t taken = taken_place_;
+void Crew::Stop() {
   {
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock || task->listed.exchange(true)) return;
-    tasks_.push_back(task);
-    if (const uint32_t place = (taken + 1) % count; !leader_.joinable()) {
-      leader_ = places_.Start(place, [this, place] { Lead(place); });
-    }
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
   }
-  for (uint32_t i = 1; i <= wanted; ++i) calls_[(taken + i) % count].Notify();
+  for (Seat& seat : seats_) seat.call.Notify();
+  if (leader_.joinable()) leader_.join();
+}
+
+void Crew::Join() {
+  if (const uint32_t here = places_.Here(); here != aside_) aside_ = here;
+}
+
+void Crew::Offer(const std::shared_ptr<Task>& task, uint64_t wanted) {
+  // Either Next sees the work after it has struck the task off, or this sees that it has.
+  task->offers_.fetch_add(1);
+  if (!task->listed_) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return;
+    Append(task);
+  }
+  const uint32_t aside = aside_;
+  const uint32_t here = places_.Here();
+  for (uint32_t i = 1; i <= size() && wanted > 0; ++i) {
+    const uint32_t index = (here + i) % size();
+    Seat& seat = seats_[index];
+    State state = seat.state;
+    if (index == aside || state == State::kBusy) continue;
+    if (state == State::kAsleep && seat.state.compare_exchange_strong(state, State::kLooking)) {
+      seat.call.Notify();
+    }
+    --wanted;
+  }
+}
+
+void Crew::List(const std::shared_ptr<Task>& task) {
+  const std::lock_guard lock(mutex_);
+  Append(task);
+}
+
+void Crew::Append(const std::shared_ptr<Task>& task) {
+  if (stopping_ || task->listed_.exchange(true)) return;
+  tasks_.push_back(task);
+  if (leader_.joinable()) return;
+  const uint32_t seat = (places_.Here() + 1) % size();
+  leader_ = places_.Start(place_of_[seat], [this, seat] { Lead(seat); });
 }
 
 // The first thread starts the rest, which keeps that cost from the caller.
-void Crew::Lead(uint32_t place) {
-  pthread_setname_np(pthread_self(), "acceld-copy");
+void Crew::Lead(uint32_t seat) {
+  pthread_setname_np(pthread_self(), name_);
   std::vector<std::jthread> others;
-  for (uint32_t other = 0; other < places_.count(); ++other) {
-    if (other != place) others.push_back(places_.Start(other, [this, other] { Serve(other); }));
+  for (uint32_t other = 0; other < size(); ++other) {
+    if (other == seat) continue;
+    others.push_back(places_.Start(place_of_[other], [this, other] { Serve(other); }));
   }
-  Serve(place);
+  Serve(seat);
 }
 
-void Crew::Serve(uint32_t place) {
-  while (true) {
-    std::shared_ptr<Task> task = Next(place);
-    if (!task) calls_[place].Await([&] { return stopping_ || (task = Next(place)) != nullptr; });
-    if (!task) return;
-    task->backlog.RunChunk();
-    Enlist(task);
-    // A client that wakes while every core is copying gets this one now, not a time slice later.
-    // It also means that this thread seldom loses its core while others wait for its chunk.
+void Crew::Serve(uint32_t seat) {
+  std::atomic<State>& state = seats_[seat].state;
+  while (!stopping_) {
+    std::shared_ptr<Task> task = Next(seat);
+    if (!task) {
+      state = State::kAsleep;
+      seats_[seat].call.Await(
+          [&] { return stopping_ || state != State::kAsleep || (task = Next(seat)) != nullptr; });
+      if (!task) continue;
+    }
+    state = State::kBusy;
+    task->TakeTurn();
+    state = State::kLooking;
+    // A client that wakes while every core is busy gets this one now, not a time slice later.
+    // It also means that this thread seldom loses its core while others wait for its part.
     sched_yield();
+    Linger(seat, *task);
+    if (!task->listed_ && task->ready()) List(task);
   }
 }
 
-std::shared_ptr<Crew::Task> Crew::Next(uint32_t place) {
-  if (place == taken_place_) return nullptr;
+void Crew::Linger(uint32_t seat, const Task& task) const {
+  if (linger_ == Duration::zero() || task.ready()) return;
+  const Deadline end = Clock::now() + linger_;
+  while (!task.ready() && seat != aside_ && Clock::now() < end) sched_yield();
+}
+
+std::shared_ptr<Crew::Task> Crew::Next(uint32_t seat) {
+  if (seat == aside_) return nullptr;
   const std::lock_guard lock(mutex_);
   while (!tasks_.empty()) {
     std::shared_ptr<Task> task = std::move(tasks_.front());
     tasks_.pop_front();
-    if (task->backlog.available() > 0) return tasks_.emplace_back(std::move(task));
-    task->listed = false;
+    if (!task->ready()) {
+      task->listed_ = false;
+      task->offers_.fetch_add(1);
+      if (!task->ready()) continue;
+      task->listed_ = true;
+    }
+    return tasks_.emplace_back(std::move(task));
   }
   return nullptr;
 }

@@ -1,5 +1,5 @@
-// The process's copy threads. They take a chunk from each offered backlog in turn, and sleep when
-// there is none. They only add speed: a backlog's own threads can finish it without them.
+// Threads that take turns at the tasks on offer, and sleep when there is nothing to do. They start
+// with the first offer, and keep to their places.
 #pragma once
 
 #include <atomic>
@@ -10,39 +10,70 @@
 #include <thread>
 #include <vector>
 
-#include "backends/host/backlog.h"
 #include "backends/host/event_count.h"
 #include "backends/host/threads.h"
+#include "proto/base/clock.h"
 
 namespace acceld::backend::host {
 
 class Crew {
  public:
-  // A backlog that the crew may still look at after its stream has gone.
-  struct Task {
-    Backlog backlog;
-    std::atomic<bool> listed = false;  // Changes under the crew's lock.
+  // Work that several threads may take turns at, at once. It is offered to one crew.
+  class Task {
+   public:
+    virtual ~Task() = default;
+    virtual bool ready() const = 0;
+    virtual void TakeTurn() = 0;
+
+   private:
+    friend class Crew;
+    std::atomic<bool> listed_ = false;  // Changes under the crew's lock.
+    std::atomic<uint32_t> offers_ = 0;  // Stands in for a fence, which ThreadSanitizer cannot see.
   };
 
-  // Up to `helpers` threads work beside the one that offers. They start with the first offer.
-  explicit Crew(uint32_t helpers) : places_(helpers + 1), calls_(helpers + 1) {}
-  ~Crew();
+  // A thread that runs out of work spins for `linger`, in case its task has more.
+  Crew(const char* name, uint32_t threads, Duration linger);
+  ~Crew() { Stop(); }
 
-  // Asks for help, if there is enough to share. Never waits, and so may come to nothing: call it
-  // again after each chunk.
-  void Offer(const std::shared_ptr<Task>& task);
+  // Waits for the threads. Later offers come to nothing.
+  void Stop();
+
+  uint32_t size() const { return static_cast<uint32_t>(seats_.size()); }
+
+  // Sees to it that so many threads, if there are that many free, are on their way to the task.
+  // Never waits, and so comes to nothing if the task is not listed and another thread has the lock.
+  void Offer(const std::shared_ptr<Task>& task, uint64_t wanted);
+
+  // Lists the task for as long as it is ready. It may wait for the lock.
+  void List(const std::shared_ptr<Task>& task);
+
+  // The caller works beside the crew, so one thread in its place stands aside. Or nobody does.
+  void Join();
+  void Leave() { aside_ = kNobody; }
 
  private:
-  void Enlist(const std::shared_ptr<Task>& task);
-  void Lead(uint32_t place);
-  void Serve(uint32_t place);
-  std::shared_ptr<Task> Next(uint32_t place);
+  static constexpr uint32_t kNobody = UINT32_MAX;
 
-  // Each place has a thread. The one in the offering thread's place stands aside.
+  enum class State : uint8_t { kAsleep, kLooking, kBusy };
+
+  struct alignas(64) Seat {
+    std::atomic<State> state = State::kAsleep;
+    EventCount call;
+  };
+
+  void Append(const std::shared_ptr<Task>& task);
+  void Lead(uint32_t seat);
+  void Serve(uint32_t seat);
+  void Linger(uint32_t seat, const Task& task) const;
+  std::shared_ptr<Task> Next(uint32_t seat);
+
+  const char* const name_;
+  const Duration linger_;
   const Places places_;
-  std::atomic<uint32_t> taken_place_ = 0;
+  const std::vector<uint32_t> place_of_;  // Each seat's. Seat i is the first of place i.
+  std::vector<Seat> seats_;
+  std::atomic<uint32_t> aside_ = kNobody;
   std::atomic<bool> stopping_ = false;
-  std::vector<EventCount> calls_;
   std::mutex mutex_;
   std::deque<std::shared_ptr<Task>> tasks_;
   std::jthread leader_;

@@ -12,8 +12,6 @@ uint64_t TrafficPerBlock(const Shape& shape) {
   return std::max(shape.block, std::min(std::max(shape.dst_stride, shape.src_stride), kLineBytes));
 }
 
-uint64_t DivideUp(uint64_t size, uint64_t part) { return (size + part - 1) / part; }
-
 }  // namespace
 
 Job::Job(Address dst, Address src, const Shape& shape)
@@ -43,6 +41,8 @@ Job Job::Fill(Address dst, uint64_t size, uint8_t value) {
   job.value_ = value;
   return job;
 }
+
+uint64_t Job::traffic() const { return shape_.count * TrafficPerBlock(shape_); }
 
 uint64_t Job::Run(uint64_t chunk) const {
   const uint64_t first = chunk / chunks_per_block_ * blocks_per_chunk_;

@@ -15,6 +15,8 @@ inline constexpr uint64_t kChunkBytes = 256 * kKiB;
 // A job this large would push its own first bytes out of the caches, so it goes round them.
 inline constexpr uint64_t kStreamingBytes = 16 * kMiB;
 
+inline uint64_t DivideUp(uint64_t size, uint64_t part) { return (size + part - 1) / part; }
+
 class Job {
  public:
   // No work, and no chunks.
@@ -24,6 +26,7 @@ class Job {
   static Job Fill(Address dst, uint64_t size, uint8_t value);
 
   uint64_t chunks() const { return chunks_; }
+  uint64_t traffic() const;
 
   // Returns the chunk's memory traffic, which is more than 0.
   uint64_t Run(uint64_t chunk) const;

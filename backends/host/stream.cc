@@ -2,18 +2,17 @@
 
 #include <cstring>
 
+#include "backends/host/foreman.h"
+
 namespace acceld::backend::host {
 namespace {
-
-// What it costs to take a job from the backlog, in bytes that could have been copied instead.
-constexpr uint64_t kJobOverheadBytes = kKiB;
 
 // So short that choosing a kernel would cost more than it saves.
 constexpr uint64_t kShortCopyBytes = 2 * kKiB;
 
 class HostStream final : public Stream {
  public:
-  explicit HostStream(Crew& crew) : crew_(crew) {}
+  explicit HostStream(Workforce& workforce) : foreman_(std::make_shared<Foreman>(workforce)) {}
 
   ~HostStream() override {
     backlog_.AddMark(++marks_);
@@ -40,52 +39,55 @@ class HostStream final : public Stream {
     return {};
   }
 
+  Status Run(Launch launch) override {
+    foreman_->ExpectKernels();
+    backlog_.Add(std::move(launch));
+    return {};
+  }
+
+  Status Replay(Graph& graph) override {
+    auto& own = static_cast<HostGraph&>(graph);
+    if (own.has_kernels()) foreman_->ExpectKernels();
+    backlog_.Add(own);
+    return {};
+  }
+
   Result<uint64_t> Mark() override {
     backlog_.AddMark(++marks_);
     return marks_;
   }
 
   Result<Progress> Poll() override {
-    const bool worked = !backlog_.empty() && Work();
-    return Progress{backlog_.reached(), worked};
+    if (backlog_.empty()) return Progress{backlog_.reached(), false};
+    const bool worked = foreman_->Copy();
+    return Progress{backlog_.reached(), worked,
+                    backlog_.is_at_kernel() || backlog_.available(Reach::kBriefKernels) > 0};
   }
 
-  void Await(uint64_t mark) override {
-    while (backlog_.reached() < mark) {
-      if (!Work()) backlog_.Sleep(mark);
-    }
-  }
+  void Await(uint64_t mark) override { foreman_->Await(mark); }
+
+  void Lend() override { foreman_->RunBriefKernels(); }
 
  private:
   void Submit(const Job& job) {
-    if (job.chunks() == 1 && backlog_.empty()) {
+    const bool idle = backlog_.empty();
+    if (job.chunks() == 1 && idle) {
       job.Run(0);
     } else {
       backlog_.Add(job);
-      crew_.Offer(task_);
+      if (idle) foreman_->Start();
     }
   }
 
-  // Runs one chunk, or a run of small jobs so that they do not pile up. Returns whether it could.
-  bool Work() {
-    uint64_t spent = 0;
-    while (spent < kChunkBytes / 4) {
-      const uint64_t traffic = backlog_.RunChunk();
-      if (traffic == 0) break;
-      spent += traffic + kJobOverheadBytes;
-    }
-    crew_.Offer(task_);
-    return spent > 0;
-  }
-
-  Crew& crew_;
-  const std::shared_ptr<Crew::Task> task_ = std::make_shared<Crew::Task>();
-  Backlog& backlog_ = task_->backlog;
+  const std::shared_ptr<Foreman> foreman_;
+  Backlog& backlog_ = foreman_->backlog();
   uint64_t marks_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Stream> CreateStream(Crew& crew) { return std::make_unique<HostStream>(crew); }
+std::unique_ptr<Stream> CreateStream(Workforce& workforce) {
+  return std::make_unique<HostStream>(workforce);
+}
 
 }  // namespace acceld::backend::host

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <latch>
 #include <memory>
+#include <numeric>
 #include <system_error>
 
 #include "proto/base/limits.h"
@@ -25,7 +26,9 @@ std::vector<int> AllowedCpus() {
 
 }  // namespace
 
-uint32_t UsefulThreads() { return std::min<size_t>(AllowedCpus().size(), limits::kHostThreads); }
+uint32_t AllowedThreads() { return AllowedCpus().size(); }
+
+uint32_t UsefulThreads() { return std::min(AllowedThreads(), limits::kHostThreads); }
 
 Places::Places(uint32_t count) : cpus_(count) {
   const std::vector<int> allowed = AllowedCpus();
@@ -39,6 +42,16 @@ uint32_t Places::Here() const {
   uint32_t place = count() - 1;
   while (place > 0 && !CPU_ISSET(cpu, &cpus_[place])) --place;
   return place;
+}
+
+std::vector<uint32_t> Places::Deal(uint32_t threads) const {
+  std::vector<uint32_t> dealt(count());
+  std::iota(dealt.begin(), dealt.end(), 0);
+  for (uint32_t place = 0; place < count(); ++place) {
+    dealt.insert(dealt.end(), std::max(CPU_COUNT(&cpus_[place]), 1) - 1, place);
+  }
+  dealt.resize(threads);
+  return dealt;
 }
 
 std::jthread Places::Start(uint32_t place, const std::function<void()>& body) const {

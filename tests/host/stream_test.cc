@@ -5,6 +5,7 @@
 #include <thread>
 #include <vector>
 
+#include "backends/host/foreman.h"
 #include "tests/host/reference.h"
 #include "tests/support/expect.h"
 #include "tests/support/process.h"
@@ -65,11 +66,11 @@ void Finish(Stream& stream) {
   }
 }
 
-// The parameter is the size of the crew.
+// The parameter is the size of the workforce.
 class StreamTest : public ::testing::TestWithParam<uint32_t> {
  protected:
-  Crew crew_{GetParam()};
-  std::unique_ptr<Stream> stream_ = CreateStream(crew_);
+  Workforce workforce_{GetParam()};
+  std::unique_ptr<Stream> stream_ = CreateStream(workforce_);
 };
 
 TEST_P(StreamTest, SmallWorkIsDoneByTheCallThatSubmitsIt) {
@@ -89,7 +90,7 @@ TEST_P(StreamTest, SmallWorkIsDoneByTheCallThatSubmitsIt) {
 TEST_P(StreamTest, DependentCommandsOnSeveralStreamsMatchTheReference) {
   std::vector<std::pair<Twins, std::unique_ptr<Stream>>> lanes;
   for (uint64_t seed = 0; seed < 3; ++seed) {
-    lanes.emplace_back(Twins(seed, 2 * kMiB), CreateStream(crew_));
+    lanes.emplace_back(Twins(seed, 2 * kMiB), CreateStream(workforce_));
   }
   Dice dice(GetParam());
   for (int round = 0; round < 20; ++round) {
@@ -143,12 +144,12 @@ TEST_P(StreamTest, DestructionWaitsForTheWork) {
   EXPECT_TRUE(twins.agree());
 }
 
-INSTANTIATE_TEST_SUITE_P(Host, StreamTest, ::testing::Values(0, 1, 4));
+INSTANTIATE_TEST_SUITE_P(Host, StreamTest, ::testing::Values(1, 2, 5));
 
 TEST(HostStreamTest, APollDoesOneChunkAndMarksAreReachedInOrder) {
-  Crew nobody(0);
+  Workforce alone(1);
   Twins twins(5, 3 * kChunkBytes);
-  const std::unique_ptr<Stream> stream = CreateStream(nobody);
+  const std::unique_ptr<Stream> stream = CreateStream(alone);
   twins.Fill(*stream, 0, 3 * kChunkBytes, 1);
   Must(stream->Mark());
   twins.Fill(*stream, kChunkBytes, 2 * kChunkBytes, 2);
@@ -162,15 +163,15 @@ TEST(HostStreamTest, APollDoesOneChunkAndMarksAreReachedInOrder) {
   EXPECT_TRUE(twins.agree());
 }
 
-TEST(HostCrewTest, FinishesAnOfferedJobAloneAndAgainAfterSleeping) {
-  Crew crew(2);
-  const auto task = std::make_shared<Crew::Task>();
+TEST(HostForemanTest, TheCopiersFinishALargeJobAloneAndAgainAfterSleeping) {
+  Workforce workforce(3);
+  const auto foreman = std::make_shared<Foreman>(workforce);
   std::vector<uint8_t> bytes(4 * kMiB);
   for (uint8_t round = 1; round <= 3; ++round) {
-    task->backlog.Add(Job::Fill(reinterpret_cast<Address>(bytes.data()), bytes.size(), round));
+    foreman->backlog().Add(Job::Fill(reinterpret_cast<Address>(bytes.data()), bytes.size(), round));
     ASSERT_TRUE(testing::Eventually([&] {
-      crew.Offer(task);
-      return task->backlog.empty() && !task->listed;
+      foreman->Start();
+      return foreman->backlog().empty();
     }));
     EXPECT_TRUE(Same(bytes, std::vector<uint8_t>(bytes.size(), round)));
   }

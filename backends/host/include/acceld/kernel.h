@@ -3,7 +3,8 @@
  *
  * The kernel `scale` is the exported acceld_host_kernel named `acceld_kernel_scale`. Its function
  * is called once for each block of the grid, in any order and on several threads at once, and does
- * the work of all of that block's threads. In C++ one macro writes the rest:
+ * the work of all of that block's threads. A block may wait for a kernel that is not ordered with
+ * its own, but not for another block of its grid. In C++ one macro writes the rest:
  *
  *   static void scale(const acceld_block& block, float* values, uint64_t count, float by) {...}
  *   ACCELD_KERNEL(scale);
@@ -46,6 +47,8 @@ typedef struct acceld_host_kernel {
 #include <type_traits>
 #include <utility>
 
+/* Hidden, since a shared object that exports a template's data can never be unloaded. */
+#pragma GCC visibility push(hidden)
 namespace acceld::detail {
 
 template <auto Function>
@@ -80,6 +83,7 @@ struct HostKernel<Function> {
 };
 
 }  // namespace acceld::detail
+#pragma GCC visibility pop
 
 #define ACCELD_KERNEL(function)                       \
   extern "C" __attribute__((visibility("default")))   \
