@@ -41,7 +41,13 @@ class CudaBackend final : public Backend {
     // A GPU that cannot share memory keeps its number, and says so when it is opened.
     Result<uint64_t> granularity = Granularity(driver_, gpu);
     if (granularity.status().code() == Code::kUnimplemented) granularity = uint64_t{1};
-    return DeviceInfo{gpu.uuid, name.data(), pci_address.data(), total_bytes, TRY(granularity)};
+    DeviceInfo info{gpu.uuid, name.data(), pci_address.data(), total_bytes};
+    info.granularity = TRY(granularity);
+    // A GPU is of use even if it cannot tell these.
+    const Result<int> clock = Attribute(driver_, gpu, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+    const Result<int> bus = Attribute(driver_, gpu, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+    if (clock.ok() && bus.ok()) info.bandwidth = gpu::Bandwidth(*clock, *bus);
+    return info;
   }
 
   Driver driver_;

@@ -39,6 +39,12 @@ Result<std::vector<Gpu>> VisibleGpus(const Driver& driver) {
   return gpus;
 }
 
+Result<int> Attribute(const Driver& driver, const Gpu& gpu, CUdevice_attribute which) {
+  int value = 0;
+  TRY(CUDA_CALL(driver, cuDeviceGetAttribute, &value, which, gpu.handle));
+  return value;
+}
+
 Result<bool> HasPeerAccess(const Driver& driver, const Gpu& user, const Gpu& owner) {
   int reachable = 0;
   TRY(CUDA_CALL(driver, cuDeviceCanAccessPeer, &reachable, user.handle, owner.handle));
@@ -50,9 +56,7 @@ Result<uint64_t> Granularity(const Driver& driver, const Gpu& gpu) {
        {CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING,
         CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED,
         CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED}) {
-    int supported = 0;
-    TRY(CUDA_CALL(driver, cuDeviceGetAttribute, &supported, needed, gpu.handle));
-    if (supported == 0) {
+    if (TRY(Attribute(driver, gpu, needed)) == 0) {
       return Fail(Code::kUnimplemented, gpu.uuid,
                   " cannot share memory between processes: it lacks CUDA's virtual memory "
                   "management with file descriptors");

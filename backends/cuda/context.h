@@ -24,6 +24,8 @@ struct Gpu {
 // Those that CUDA_VISIBLE_DEVICES lets this process see.
 Result<std::vector<Gpu>> VisibleGpus(const Driver& driver);
 
+Result<int> Attribute(const Driver& driver, const Gpu& gpu, CUdevice_attribute which);
+
 Result<bool> HasPeerAccess(const Driver& driver, const Gpu& user, const Gpu& owner);
 
 // What sizes of allocations are multiples of. Fails with kUnimplemented if the GPU cannot share

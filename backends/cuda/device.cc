@@ -1,5 +1,7 @@
 #include "backends/cuda/device.h"
 
+#include "backends/cuda/graph.h"
+#include "backends/cuda/module.h"
 #include "backends/cuda/stream.h"
 #include "backends/gpu/device.h"
 
@@ -8,21 +10,37 @@ namespace {
 
 class CudaDevice final : public gpu::Device {
  public:
-  CudaDevice(const std::shared_ptr<const Context>& context, gpu::Pins& pins)
-      : gpu::Device(context, pins), context_(*context) {}
+  CudaDevice(const std::shared_ptr<const Context>& context, gpu::Pins& pins, uint64_t max_pitch)
+      : gpu::Device(context, pins), context_(*context), max_pitch_(max_pitch) {}
+
+  Result<std::unique_ptr<Module>> Load(const Image& image) override {
+    return LoadModule(context_, image);
+  }
+
+  bool Admits(const Work& work) const override {
+    return CudaGraph::Admits(work, piece_bytes(), max_pitch_);
+  }
+
+  Result<std::unique_ptr<Graph>> Build(std::span<const Step> steps) override {
+    return TRY(CudaGraph::Build(context_, steps));
+  }
 
  private:
   Result<std::unique_ptr<NativeStream>> OpenStream() override {
-    return CreateNativeStream(context_);
+    return CreateNativeStream(context_, max_pitch_);
   }
 
   const Context& context_;
+  uint64_t max_pitch_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> MakeDevice(const std::shared_ptr<const Context>& context, gpu::Pins& pins) {
-  return std::make_unique<CudaDevice>(context, pins);
+Result<std::unique_ptr<Device>> MakeDevice(const std::shared_ptr<const Context>& context,
+                                           gpu::Pins& pins) {
+  const int max_pitch =
+      TRY(Attribute(context->driver(), context->gpu(), CU_DEVICE_ATTRIBUTE_MAX_PITCH));
+  return std::make_unique<CudaDevice>(context, pins, max_pitch);
 }
 
 }  // namespace acceld::backend::cuda

@@ -10,6 +10,7 @@
 namespace acceld::backend::cuda {
 
 // `pins` is shared by the process's devices, and outlives them.
-std::unique_ptr<Device> MakeDevice(const std::shared_ptr<const Context>& context, gpu::Pins& pins);
+Result<std::unique_ptr<Device>> MakeDevice(const std::shared_ptr<const Context>& context,
+                                           gpu::Pins& pins);
 
 }  // namespace acceld::backend::cuda

@@ -28,6 +28,8 @@ Status Driver::Resolve() {
   ACCELD_CUDA_SYMBOLS(ACCELD_CUDA_RESOLVE)
   copy_batch = reinterpret_cast<decltype(copy_batch)>(Find("cuMemcpyBatchAsync", 13000));
   copy_batch_12_8 = reinterpret_cast<decltype(copy_batch_12_8)>(Find("cuMemcpyBatchAsync", 12080));
+  load_function = reinterpret_cast<decltype(load_function)>(Find("cuFuncLoad", 12040));
+  parameter_info = reinterpret_cast<decltype(parameter_info)>(Find("cuFuncGetParamInfo", 12040));
   return {};
 }
 

@@ -49,7 +49,26 @@
   X(cuEventDestroy, 4000)                  \
   X(cuMemcpyAsync, 4000)                   \
   X(cuMemcpy2DAsync, 3020)                 \
-  X(cuMemsetD8Async, 3020)
+  X(cuMemsetD8Async, 3020)                 \
+  X(cuModuleLoadDataEx, 2010)              \
+  X(cuModuleUnload, 2000)                  \
+  X(cuModuleGetFunction, 2000)             \
+  X(cuFuncGetAttribute, 2020)              \
+  X(cuFuncSetAttribute, 9000)              \
+  X(cuLaunchKernel, 4000)                  \
+  X(cuGraphCreate, 10000)                  \
+  X(cuGraphDestroy, 10000)                 \
+  X(cuGraphAddEmptyNode, 10000)            \
+  X(cuGraphAddKernelNode, 12000)           \
+  X(cuGraphAddMemcpyNode, 10000)           \
+  X(cuGraphAddMemsetNode, 10000)           \
+  X(cuGraphInstantiateWithFlags, 11040)    \
+  X(cuGraphExecDestroy, 10000)             \
+  X(cuGraphExecKernelNodeSetParams, 12000) \
+  X(cuGraphExecMemcpyNodeSetParams, 10020) \
+  X(cuGraphExecMemsetNodeSetParams, 10020) \
+  X(cuGraphUpload, 11010)                  \
+  X(cuGraphLaunch, 10000)
 
 // For such a list: a member for each call, and statements that fill them from a Driver `driver`.
 #define ACCELD_CUDA_DECLARE(name, version) PFN_##name##_v##version name = nullptr;
@@ -79,6 +98,9 @@ class Driver {
   // Null in drivers older than 13.0 and 12.8.
   PFN_cuMemcpyBatchAsync_v13000 copy_batch = nullptr;
   PFN_cuMemcpyBatchAsync_v12080 copy_batch_12_8 = nullptr;
+  // Null in drivers older than 12.4.
+  PFN_cuFuncLoad_v12040 load_function = nullptr;
+  PFN_cuFuncGetParamInfo_v12040 parameter_info = nullptr;
 
  private:
   Status Resolve();

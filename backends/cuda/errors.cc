@@ -9,7 +9,22 @@ gpu::Meaning MeaningOf(CUresult result) {
     case CUDA_ERROR_STUB_LIBRARY:
       return {Code::kNotFound, "libcuda.so.1 is the CUDA Toolkit's stub, not a driver"};
 
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+      return {Code::kInvalidArgument, "build the module for this GPU, or include PTX"};
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+      return {Code::kInvalidArgument, "update the driver, or load a cubin for this GPU"};
+    case CUDA_ERROR_INVALID_IMAGE:
+    case CUDA_ERROR_INVALID_PTX:
+    case CUDA_ERROR_INVALID_SOURCE:
+    case CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND:
+    case CUDA_ERROR_INVALID_CLUSTER_SIZE:
+      return {Code::kInvalidArgument};
+    case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
+    case CUDA_ERROR_JIT_COMPILATION_DISABLED:
+      return {Code::kFailedPrecondition, "load a cubin for this GPU"};
+
     case CUDA_ERROR_OUT_OF_MEMORY:
+    case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
     case CUDA_ERROR_TOO_MANY_PEERS:
     case CUDA_ERROR_MPS_MAX_CLIENTS_REACHED:
     case CUDA_ERROR_MPS_MAX_CONNECTIONS_REACHED:

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "backends/cuda/errors.h"
+#include "backends/cuda/graph.h"
+#include "backends/cuda/kernel.h"
 #include "backends/gpu/event_stream.h"
 
 namespace acceld::backend::cuda {
@@ -56,7 +58,14 @@ class CudaStream final : public gpu::EventStream {
     return CUDA_CALL_IN(context_, cuMemsetD8Async, dst, value, size, stream_);
   }
 
-  Status Run(const Launch& /*launch*/) override { return Fail(Code::kUnimplemented, "no kernels"); }
+  Status Run(const Launch& launch) override {
+    return context_.With([&] { return KernelParameters(launch).LaunchIn(driver_, stream_); });
+  }
+
+  Status Replay(Graph& graph) override {
+    return CUDA_CALL_IN(context_, cuGraphLaunch, static_cast<CudaGraph&>(graph).executable(),
+                        stream_);
+  }
 
   Result<bool> IsHostMemory(Address address) override {
     unsigned type = 0;
@@ -130,10 +139,8 @@ class CudaStream final : public gpu::EventStream {
 
 }  // namespace
 
-Result<std::unique_ptr<NativeStream>> CreateNativeStream(const Context& context) {
-  int max_pitch = 0;
-  TRY(CUDA_CALL(context.driver(), cuDeviceGetAttribute, &max_pitch, CU_DEVICE_ATTRIBUTE_MAX_PITCH,
-                context.gpu().handle));
+Result<std::unique_ptr<NativeStream>> CreateNativeStream(const Context& context,
+                                                         uint64_t max_pitch) {
   CUstream stream = nullptr;
   TRY(CUDA_CALL_IN(context, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
   return std::make_unique<CudaStream>(context, stream, max_pitch);

@@ -10,7 +10,8 @@ target_link_libraries(acceld_fake_fixture PUBLIC acceld_fake_core acceld_test_su
 
 if(TARGET acceld_cuda_headers)
   add_library(acceld_fake_libcuda SHARED
-    cuda/devices.cc cuda/entry.cc cuda/memory.cc cuda/streams.cc)
+    cuda/devices.cc cuda/entry.cc cuda/graphs.cc cuda/image.cc cuda/memory.cc cuda/modules.cc
+    cuda/ptx.cc cuda/streams.cc)
   target_link_libraries(acceld_fake_libcuda PRIVATE acceld_fake_core acceld_cuda_headers)
   set_target_properties(acceld_fake_libcuda PROPERTIES
     OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/cuda)

@@ -5,10 +5,11 @@
 #include <sys/prctl.h>
 
 #include <csignal>
+#include <set>
 
 #include "backends/gpu/memory.h"
 #include "tests/fakes/core/vram.h"
-#include "tests/gpu/direct.h"
+#include "tests/gpu/bare.h"
 #include "tests/gpu/in_child.h"
 #include "tests/support/expect.h"
 
@@ -149,6 +150,64 @@ TEST_F(FakeCudaTest, StaleHandlesAndMissingContextsAreBreaches) {
                 return result;
               }),
               HasSubstr("no context is current"));
+}
+
+TEST_F(FakeCudaTest, AKernelFaultsWhereItsDeviceHasNoAccess) {
+  const auto fault_of = [&](const std::function<uint64_t(const gpu::BareGpu&)>& target) {
+    return InChild(fake, [&] {
+      const gpu::BareGpu gpu;
+      const auto mix = gpu.Find("mix");
+      Must(gpu.stream->Run(gpu::LaunchOf(mix, {}, target(gpu), gpu.At(0), uint64_t{2}, 0)));
+      gpu::Finish(*gpu.stream);
+    });
+  };
+  EXPECT_EQ(fault_of([](const gpu::BareGpu& gpu) { return gpu.At(gpu.kHostBytes - 2); }), 0);
+  EXPECT_EQ(fault_of([](const gpu::BareGpu& gpu) { return gpu.At(gpu.kHostBytes - 1); }), 1);
+  EXPECT_EQ(fault_of([](const gpu::BareGpu& gpu) { return gpu.host->address(); }), 1);
+  EXPECT_EQ(fault_of([](const gpu::BareGpu&) { return 0; }), 1);
+}
+
+TEST_F(FakeCudaTest, AMissingEdgeShowsAndSoDoesUnmappedMemory) {
+  EXPECT_EQ(InChild(fake,
+                    [] {
+                      const gpu::BareGpu gpu;
+                      auto memory = gpu::NewMemory(gpu.device, 1);
+                      const auto graph = Must(gpu.device.Build(
+                          std::vector<backend::Step>{{backend::Filling{gpu.At(0), 1, 1}},
+                                                     {backend::Filling{gpu.At(0), 1, 2}},
+                                                     {backend::Filling{memory->address(), 1, 3}}}));
+                      std::set<uint32_t> seen;
+                      for (int replay = 0; replay < 30; ++replay) {
+                        gpu.Replay(*graph);
+                        seen.insert(gpu.Word(0));
+                      }
+                      EXPECT_THAT(seen, ::testing::ElementsAre(1, 2));
+                      memory.reset();
+                      memory = gpu::NewMemory(gpu.device, 1);
+                      EXPECT_ANY_THROW(gpu.Replay(*graph));
+                    }),
+            0);
+  EXPECT_THAT(fake.TakeBreaches(), HasSubstr("has been unmapped"));
+}
+
+TEST_F(FakeCudaTest, ALaunchBeyondTheFunctionsLimitsIsABreach) {
+  const auto launch = [](unsigned threads, unsigned shared_bytes) {
+    return [=](const Direct& cuda) {
+      return cuda.cuLaunchKernel(gpu::Kernels(cuda).Function("nothing"), 1, 1, 1, threads, 2, 1,
+                                 shared_bytes, cuda.stream(), nullptr, nullptr);
+    };
+  };
+  EXPECT_THAT(BreachBy(launch(513, 0)), HasSubstr("too many threads"));
+  EXPECT_THAT(BreachBy(launch(1, 48 * kKiB + 1)), HasSubstr("shared memory"));
+}
+
+TEST(FakeCuda, ALinkCarriesOneCopyAtATimeAtItsBandwidth) {
+  const auto board = std::make_unique<fake::Board>(fake::Machine{.bandwidths = {1000, 1000}}, 0);
+  const auto first = board->Book(0, fake::Route::kHostToDevice, 1'000'000);
+  EXPECT_EQ(board->Book(0, fake::Route::kHostToDevice, 500),
+            first + std::chrono::milliseconds(500));
+  EXPECT_LT(board->Book(0, fake::Route::kDeviceToHost, 500), first);
+  EXPECT_LT(board->Book(1, fake::Route::kHostToDevice, 500), first);
 }
 
 TEST_F(FakeCudaTest, MemoryIsInUseUntilItsLastDescriptorCloses) {

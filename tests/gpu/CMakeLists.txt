@@ -10,8 +10,10 @@ if(NOT TARGET acceld_cuda_headers)
   return()
 endif()
 
-add_library(acceld_cuda_direct STATIC direct.cc)
-target_link_libraries(acceld_cuda_direct PUBLIC acceld_mapping acceld_cuda_headers)
+add_library(acceld_cuda_direct STATIC direct.cc kernels.cc)
+target_link_libraries(acceld_cuda_direct PUBLIC acceld_mapping acceld_cuda_headers
+                                                acceld_test_support)
+add_dependencies(acceld_cuda_direct test_kernels)
 
 acceld_test(cuda_backend_test SOURCES cuda_backend_test.cc ../fakes/fake_cuda_test.cc
             LIBRARIES acceld_backends acceld_cuda_direct acceld_fake_cuda)
@@ -21,9 +23,9 @@ add_dependencies(cuda_test acceld)
 
 add_executable(gpu_bench bench.cc)
 add_executable(gpu_checks checks/faults.cc checks/kernels.cc checks/main.cc checks/memory.cc)
+target_link_libraries(gpu_checks PRIVATE acceld_backends)
 foreach(program gpu_bench gpu_checks)
-  target_link_libraries(${program} PRIVATE acceld_bench_harness acceld_cuda_direct
-                                           acceld_test_support)
+  target_link_libraries(${program} PRIVATE acceld_bench_harness acceld_cuda_direct)
   add_dependencies(${program} acceld)
 endforeach()
 

@@ -45,8 +45,10 @@ TEST_F(BundleTest, PassesOnTheFakeAndListsWhatItSkipped) {
   const FakeCuda fake{{.queue_calls = UINT64_MAX, .queue_copies = UINT64_MAX}};
   const Output output = Run(fake.environment());
   ASSERT_EQ(output.status, 0) << output.out << output.err;
-  EXPECT_THAT(Ids("checks", "passed"), ElementsAre("GPU", "F1", "F2a", "F3a", "F3b", "F6a", "M1"));
-  EXPECT_THAT(Ids("checks", "skipped"), ElementsAre("F2b", "F4a", "F4b", "F5", "F6b"));
+  EXPECT_THAT(Ids("checks", "passed"),
+              ElementsAre("GPU", "F1", "F2a", "F2b", "F3a", "F3b", "F4a", "F5", "F6a", "F6b", "K1",
+                          "K2", "K3", "K4", "K5", "K6", "K7", "M1"));
+  EXPECT_THAT(Ids("checks", "skipped"), ElementsAre("F4b"));
   EXPECT_THAT(Ids("bench"), ElementsAre("G1", "G1", "G1", "G1", "G2", "G3", "G3", "G5"));
   EXPECT_FALSE(results.at("conformance").at("rows").empty());
 }
@@ -62,7 +64,9 @@ TEST_F(BundleTest, EveryPartFailsWithoutAGpu) {
 
 TEST_F(BundleTest, TakesOnlyTheCAndCxxRuntimesFromTheMachine) {
   for (const fs::directory_entry& file : fs::recursive_directory_iterator(bundle)) {
-    if (file.is_directory() || file.path().filename() == "run") continue;
+    if (file.is_directory() || file.path().filename() == "run" ||
+        file.path().filename().string().starts_with("cuda."))
+      continue;
     std::istringstream lines(
         RunProgram({"ldd", file.path()}, {"LD_LIBRARY_PATH=" + (bundle / "lib").string()}).out);
     for (std::string line; std::getline(lines, line);) {

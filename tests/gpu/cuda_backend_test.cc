@@ -5,18 +5,24 @@
 #include <thread>
 
 #include "backends/mapping.h"
-#include "backends/registry.h"
-#include "backends/vendors.h"
 #include "tests/fakes/fake_cuda.h"
-#include "tests/gpu/direct.h"
+#include "tests/gpu/bare.h"
 #include "tests/gpu/in_child.h"
 #include "tests/support/expect.h"
 
 namespace acceld::testing {
 namespace {
 
+using backend::Filling;
 using backend::Memory;
-using backend::Stream;
+using backend::Step;
+using backend::Transfer;
+using gpu::BareGpu;
+using gpu::Bytes;
+using gpu::Data;
+using gpu::Finish;
+using gpu::LaunchOf;
+using ::testing::ElementsAre;
 
 struct Node {
   std::unique_ptr<backend::Backend> backend;
@@ -29,19 +35,9 @@ struct Node {
   }
 
   std::unique_ptr<Memory> NewMemory(int device, uint64_t size) const {
-    return Must(devices[device]->Import(Must(devices[device]->Allocate(size)).get(), size, true));
+    return gpu::NewMemory(*devices[device], size);
   }
 };
-
-std::byte* Data(const Memory& host) { return reinterpret_cast<std::byte*>(host.address()); }
-
-void Finish(Stream& stream) {
-  const uint64_t mark = Must(stream.Mark());
-  for (backend::Progress progress{}; progress.reached < mark;) {
-    progress = Must(stream.Poll());
-    if (!progress.worked) stream.Await(mark);
-  }
-}
 
 class CudaBackendTest : public ::testing::Test {
  protected:
@@ -239,6 +235,213 @@ TEST(CudaBackend, DevicesKeepTheOrderOfTheBus) {
                       EXPECT_EQ(devices[1].pci_address, "0000:a2:00.0");
                     }),
             0);
+}
+
+TEST_F(CudaBackendTest, DevicesTellTheirBandwidthAndPeers) {
+  Run([](const Node& cuda, const Node&) {
+    const auto devices = Must(cuda.backend->Enumerate());
+    EXPECT_EQ(devices[0].bandwidth, 2'048'000'000'000);
+    EXPECT_THAT(devices[0].peers, ElementsAre(devices[1].uuid));
+    EXPECT_THAT(devices[2].peers, ElementsAre());
+  });
+}
+
+// ---- Modules, kernels and graphs ----
+
+constexpr std::string_view kHeader = ".version 8.0\n.target sm_90\n.address_size 64\n";
+
+std::vector<uint32_t> SizesOf(const backend::Kernel& kernel) {
+  std::vector<uint32_t> sizes;
+  for (const Parameter& parameter : kernel.signature().value()) sizes.push_back(parameter.bytes);
+  return sizes;
+}
+
+void OnBareGpu(const FakeCuda& fake, const std::function<void(const BareGpu&)>& body) {
+  EXPECT_EQ(InChild(fake, [&] { body(BareGpu()); }), 0);
+}
+
+TEST_F(CudaBackendTest, EveryKindOfImageTellsItsKernelsParameters) {
+  OnBareGpu(fake, [&](const BareGpu& gpu) {
+    std::string from_windows = "\xef\xbb\xbf";
+    for (const char c : gpu.image) from_windows += c == '\n' ? "\r\n" : std::string(1, c);
+    for (const std::string& image :
+         {gpu.image, from_windows, gpu.image + '\0', gpu::KernelsImage("cuda.sm_90.cubin"),
+          gpu::KernelsImage("cuda.fatbin")}) {
+      const auto module = Must(gpu.Load(image));
+      EXPECT_THAT(SizesOf(*Must(module->Find("echo"))), ElementsAre(8, 1, 2, 4, 8, 4, 104));
+      EXPECT_THAT(SizesOf(*Must(module->Find("nothing"))), ElementsAre());
+    }
+  });
+  EXPECT_EQ(fake.count("cuFuncLoad"), 10);
+}
+
+TEST_F(CudaBackendTest, NoPrefixOfACubinOrAFatbinReachesTheDriver) {
+  OnBareGpu(fake, [&](const BareGpu& gpu) {
+    for (const char* file : {"cuda.sm_90.cubin", "cuda.sm_120.cubin", "cuda.fatbin"}) {
+      const std::string image = gpu::KernelsImage(file);
+      for (size_t size = 1; size < image.size(); size += size < 100 ? 1 : 97) {
+        ASSERT_THAT(Outcome(gpu.Load({image.data(), size}).status()),
+                    FailedWith("INVALID_ARGUMENT", "truncated"))
+            << file << ' ' << size;
+      }
+      EXPECT_FALSE(gpu.Load({image.data(), image.size() - 1}).ok());
+    }
+    std::string overlong_part = gpu::KernelsImage("cuda.fatbin");
+    overlong_part[16 + 11] = 1;
+    EXPECT_THAT(Outcome(gpu.Load(overlong_part).status()),
+                FailedWith("INVALID_ARGUMENT", "damaged"));
+  });
+  EXPECT_EQ(fake.count("cuModuleLoadDataEx"), 1);
+}
+
+TEST_F(CudaBackendTest, AnImageThatIsNotForTheGpuSaysWhy) {
+  OnBareGpu(fake, [&](const BareGpu& gpu) {
+    const auto expect_refusal = [&](const std::string& image, const char* cause) {
+      EXPECT_THAT(Outcome(gpu.Load(image).status()), FailedWith("INVALID_ARGUMENT", cause));
+    };
+    expect_refusal(gpu::KernelsImage("host.module"), "not a cubin");
+    expect_refusal(gpu::KernelsImage("cuda.sm_80.cubin"), "build the module for this GPU");
+    expect_refusal("__global__ void f() {}", "not PTX");
+    expect_refusal(Cat(kHeader, '\0', "more"), "not PTX");
+    expect_refusal(".version 99.0", "update the driver");
+    expect_refusal(Cat(kHeader, "\x1b"), "line 4: unexpected '\\x1b'; assembly ended");
+  });
+}
+
+TEST_F(CudaBackendTest, KernelsGoByTheirNamesInTheModule) {
+  OnBareGpu(fake, [&](const BareGpu& gpu) {
+    const std::string image = Cat(kHeader, ".visible .entry _Z7nothingv() { ret; }");
+    const auto module = Must(gpu.Load(image));
+    const auto kernel = Must(module->Find("_Z7nothingv"));
+    Must(gpu.stream->Run(LaunchOf(kernel, {})));
+    Finish(*gpu.stream);
+    EXPECT_THAT(Outcome(module->Find("nothing").status()), FailedWith("NOT_FOUND", "mangled"));
+    EXPECT_EQ(module->Find(Cat("_Z7nothingv", '\0', "x")).status().code(), Code::kNotFound);
+  });
+  EXPECT_EQ(fake.count(fake::kKernelsRun), 1);
+}
+
+TEST_F(CudaBackendTest, AGeometryIsCheckedAgainstTheDeviceAndTheFunction) {
+  OnBareGpu(fake, [&](const BareGpu& gpu) {
+    const std::string image = Cat(kHeader, R"(.visible .entry nothing() .maxntid 256, 1, 1
+        .reqnctapercluster 2, 1, 1 { .shared .align 4 .b8 own[1024]; ret; })");
+    const auto module = Must(gpu.Load(image));
+    const auto kernel = Must(module->Find("nothing"));
+    const auto expect_refusal = [&](const Geometry& geometry, const char* cause) {
+      EXPECT_THAT(Outcome(kernel->Check(geometry)), FailedWith("INVALID_ARGUMENT", cause));
+    };
+    expect_refusal({{3, 1, 1}}, "a multiple of 2");
+    expect_refusal({{2, 65536, 1}}, "grid's y extent is 65536");
+    expect_refusal({{2, 1, 1}, {1, 1, 65}}, "block's z extent is 65");
+    expect_refusal({{2, 1, 1}, {16, 17, 1}}, "at most 256");
+    expect_refusal({{2, 1, 1}, {1, 1, 1}, 226 * kKiB + 1}, "at most 231424");
+    Must(gpu.stream->Run(LaunchOf(kernel, {{2, 1, 1}, {16, 16, 1}, 226 * kKiB})));
+    Finish(*gpu.stream);
+  });
+}
+
+TEST_F(CudaBackendTest, ABlockThatOnlyTheDriverCanRefuseIsAnInvalidArgument) {
+  OnBareGpu(fake, [&](const BareGpu& gpu) {
+    const std::string image = Cat(kHeader, ".visible .entry nothing() .reqntid 128 { ret; }");
+    const auto module = Must(gpu.Load(image));
+    const auto kernel = Must(module->Find("nothing"));
+    Must(gpu.stream->Run(LaunchOf(kernel, {})));
+    EXPECT_THAT(Outcome(gpu.stream->Mark().status()),
+                FailedWith("INVALID_ARGUMENT", "another block"));
+  });
+}
+
+TEST(CudaBackend, AnOlderDriverRunsKernelsWithoutTellingTheirParameters) {
+  const FakeCuda fake({.driver_version = 12000});
+  EXPECT_EQ(
+      InChild(
+          fake,
+          [] {
+            const Node cuda(backend::kCuda);
+            const std::string image = Cat(kHeader, ".entry nothing() { ret; }");
+            const auto module = Must(cuda.devices[0]->Load({std::as_bytes(std::span(image)), -1}));
+            const auto kernel = Must(module->Find("nothing"));
+            EXPECT_FALSE(kernel->signature().has_value());
+            const auto stream = Must(cuda.devices[0]->CreateStream());
+            Must(stream->Run(LaunchOf(kernel, {})));
+            Finish(*stream);
+          }),
+      0);
+  EXPECT_EQ(fake.count(fake::kKernelsRun), 1);
+}
+
+TEST(CudaBackend, AGraphAdmitsWhatOneShortNodeCanDo) {
+  OnBareGpu(FakeCuda({.max_pitch = 100}), [](const BareGpu& gpu) {
+    const uint64_t piece = gpu.device.piece_bytes();
+    const auto admits = [&](const Shape& shape) {
+      return gpu.device.Admits(Transfer{0, 0, shape});
+    };
+    EXPECT_TRUE(admits(Shape::Contiguous(piece)));
+    EXPECT_FALSE(admits(Shape::Contiguous(piece + 1)));
+    EXPECT_TRUE(admits({2, 1000, 1000, 1000}));
+    EXPECT_TRUE(admits({2, 4, 100, 4}));
+    EXPECT_FALSE(admits({2, 4, 101, 4}));
+    EXPECT_FALSE(admits({2, 4, 8, 3}));
+    EXPECT_TRUE(gpu.device.Admits(Filling{0, piece, 0}));
+    EXPECT_FALSE(gpu.device.Admits(Filling{0, piece + 1, 0}));
+    EXPECT_EQ(gpu.device.Build(std::vector<Step>(1025)).status().code(), Code::kResourceExhausted);
+  });
+}
+
+TEST_F(CudaBackendTest, AGraphKeepsItsEdgesAndTakesTheUpdatesThatCudaAllows) {
+  OnBareGpu(fake, [&](const BareGpu& gpu) {
+    const auto mix = gpu.Find("mix");
+    const auto memory = gpu::NewMemory(gpu.device, 64);
+    const backend::Address at = memory->address();
+    const Transfer pitched{
+        gpu.At(0), at, {.count = 2, .block = 4, .dst_stride = 4, .src_stride = 8}};
+    const auto mixing = [&](uint32_t salt) {
+      return LaunchOf(mix, {}, at, at + 32, uint64_t{16}, salt);
+    };
+    const auto graph = Must(
+        gpu.device.Build(std::vector<Step>{{Filling{at, 16, 1}},
+                                           {Transfer{at + 32, gpu.At(100), Shape::Contiguous(16)}},
+                                           {{}, {0, 1}},
+                                           {mixing(3), {2}},
+                                           {pitched, {3}}}));
+    EXPECT_EQ(fake.count("cuGraphUpload"), 1);
+    const auto expect_result = [&](uint8_t filling, uint8_t source, uint32_t salt) {
+      Bytes mixed(16, std::byte{filling});
+      gpu::Mix(mixed, Bytes(16, std::byte{source}), salt);
+      mixed.erase(mixed.begin() + 4, mixed.begin() + 8);
+      mixed.resize(8);
+      for (int replay = 0; replay < 20; ++replay) {
+        gpu.Replay(*graph);
+        ASSERT_EQ(gpu.Read(0, 8), mixed);
+      }
+    };
+    expect_result(1, 0, 3);
+
+    std::fill_n(Data(*gpu.host) + 200, 16, std::byte{9});
+    Must(graph->Update(0, Filling{at, 16, 2}));
+    Must(graph->Update(1, Transfer{at + 32, gpu.At(200), Shape::Contiguous(16)}));
+    Must(graph->Update(2, {}));
+    Must(graph->Update(3, mixing(4)));
+    expect_result(2, 9, 4);
+
+    EXPECT_FALSE(graph->Update(4, pitched).ok());
+    EXPECT_FALSE(graph->Update(1, pitched).ok());
+    EXPECT_FALSE(graph->Update(0, {}).ok());
+    EXPECT_FALSE(graph->Update(1, Transfer{at + 32, at, Shape::Contiguous(16)}).ok());
+  });
+}
+
+TEST_F(CudaBackendTest, ABuildThatFailsAtAnyStepLeavesNothingBehind) {
+  OnBareGpu(fake, [&](const BareGpu& gpu) {
+    for (const char* call : {"cuGraphCreate", "cuGraphAddEmptyNode", "cuGraphInstantiateWithFlags",
+                             "cuStreamCreate", "cuGraphUpload"}) {
+      fake.FailAt(call, CUDA_ERROR_OUT_OF_MEMORY, 1);
+      EXPECT_THAT(Outcome(gpu.device.Build(std::vector<Step>(1)).status()),
+                  FailedWith("RESOURCE_EXHAUSTED", call));
+    }
+  });
+  EXPECT_EQ(fake.count("cuGraphDestroy"), 4);
+  EXPECT_EQ(fake.count("cuGraphExecDestroy"), 2);
 }
 
 }  // namespace

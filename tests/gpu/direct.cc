@@ -47,9 +47,7 @@ std::string Direct::name() const {
 }
 
 int Direct::Attribute(CUdevice_attribute attribute) const {
-  int value = 0;
-  CUDA_MUST(*this, cuDeviceGetAttribute, &value, attribute, context_->gpu().handle);
-  return value;
+  return OrThrow(cuda::Attribute(*this, context_->gpu(), attribute));
 }
 
 uint64_t Direct::UsedBytes() const {

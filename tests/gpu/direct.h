@@ -33,6 +33,10 @@ using Bytes = std::vector<std::byte>;
 // What the fake driver calls its devices.
 inline constexpr std::string_view kFakeName = "Fake CUDA device";
 
+inline void Expect(bool holds, const std::string& otherwise) {
+  if (!holds) throw std::runtime_error(otherwise);
+}
+
 inline void OrThrow(const Status& status) {
   if (!status.ok()) throw std::runtime_error(status.message());
 }

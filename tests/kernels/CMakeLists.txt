@@ -7,3 +7,7 @@ target_include_directories(host_test_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(host_test_kernels PROPERTIES
   PREFIX "" OUTPUT_NAME host SUFFIX .module LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_dependencies(test_kernels host_test_kernels)
+
+if(TARGET acceld_cuda_headers)
+  include(cuda.cmake)
+endif()

@@ -97,6 +97,7 @@ int Attribute(CUdevice_attribute attribute) {
   const Machine& machine = state().machine;
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
+    case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH:
     case CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS:
       return 1;
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
@@ -106,6 +107,22 @@ int Attribute(CUdevice_attribute attribute) {
       return machine.pins_read_only;
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH:
       return machine.max_pitch;
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X:
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z:
+      return static_cast<int>(kMaxGrid.at(attribute - CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X));
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y:
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z:
+      return static_cast<int>(kMaxBlock.at(attribute - CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X));
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+      return kMaxSharedBytes;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+      return kArchitecture / 10;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
+      return 2'000'000;
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH:
+      return 4096;
     default:
       throw Breach("the fake does not model this attribute");
   }
@@ -142,7 +159,7 @@ CUresult PrimaryCtxRelease(CUdevice handle) {
   Require(context.retained > 0, "the context is not retained", CUDA_ERROR_INVALID_CONTEXT);
   if (--context.retained > 0) return CUDA_SUCCESS;
   context.memory = {};
-  Require(context.objects == 0, "the context ended before its streams and events");
+  Require(context.objects == 0, "the context ended before what was made in it");
   return CUDA_SUCCESS;
 }
 

@@ -22,6 +22,9 @@ constexpr std::array kErrorTexts = {
     ERROR_TEXT(CUDA_ERROR_INVALID_DEVICE, "bad device"),
     ERROR_TEXT(CUDA_ERROR_INVALID_CONTEXT, "bad context"),
     ERROR_TEXT(CUDA_ERROR_INVALID_HANDLE, "bad handle"),
+    ERROR_TEXT(CUDA_ERROR_INVALID_PTX, "the PTX does not compile"),
+    ERROR_TEXT(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "the PTX is too new"),
+    ERROR_TEXT(CUDA_ERROR_NO_BINARY_FOR_GPU, "no code for this GPU"),
     ERROR_TEXT(CUDA_ERROR_ECC_UNCORRECTABLE, "memory is corrupt"),
     ERROR_TEXT(CUDA_ERROR_ILLEGAL_ADDRESS, "the device used a bad address"),
     ERROR_TEXT(CUDA_ERROR_NOT_SUPPORTED, "not supported"),
@@ -42,7 +45,8 @@ std::vector<Entry> AllEntries() {
       FAKE_CUDA_ENTRY(cuGetErrorName, 6000, kNothing, DescribeError<&ErrorText::name>),
       FAKE_CUDA_ENTRY(cuGetErrorString, 6000, kNothing, DescribeError<&ErrorText::text>),
   };
-  for (const auto& part : {DeviceEntries(), MemoryEntries(), StreamEntries()}) {
+  for (const auto& part :
+       {DeviceEntries(), GraphEntries(), MemoryEntries(), ModuleEntries(), StreamEntries()}) {
     all.insert(all.end(), part.begin(), part.end());
   }
   return all;
@@ -62,7 +66,7 @@ CUresult Admit(std::string_view name, Needs needs) {
   Require(initialized_by != 0, "cuInit has not succeeded", CUDA_ERROR_NOT_INITIALIZED);
   if (initialized_by != getpid()) return CUDA_ERROR_NOT_INITIALIZED;
   if (needs == Needs::kContext) CurrentContext();
-  return needs == Needs::kInit ? CUDA_SUCCESS : static_cast<CUresult>(state().sticky_error.load());
+  return needs == Needs::kInit ? CUDA_SUCCESS : Health();
 }
 
 CUresult Refuse(std::string_view name) {

@@ -16,6 +16,7 @@
 #include "tests/fakes/core/address_space.h"
 #include "tests/fakes/core/engine.h"
 #include "tests/fakes/core/handles.h"
+#include "tests/fakes/cuda/image.h"
 
 namespace acceld::fake::cuda {
 
@@ -24,7 +25,7 @@ namespace acceld::fake::cuda {
 struct Context {
   int device = 0;
   std::atomic<int> retained = 0;
-  std::atomic<int> objects = 0;  // Streams and events.
+  std::atomic<int> objects = 0;  // Streams, events, modules and executable graphs.
   posix::Fd memory;
 };
 
@@ -46,6 +47,22 @@ struct Allocation {
   bool exportable;
 };
 
+struct Function {
+  Context* context = nullptr;
+  Declaration declaration;
+  const Twin* twin = nullptr;
+  std::atomic<uint32_t> max_dynamic_shared_bytes = 0;
+};
+
+struct Module {
+  Context* context;
+  std::map<std::string, CUfunction> functions{};
+};
+
+struct Graph;
+struct GraphNode;
+struct Executable;
+
 struct State {
   Board& board = BoardNamedBy("ACCELD_FAKE_CUDA");
   const Machine& machine = board.machine();
@@ -64,10 +81,17 @@ struct State {
   Handles<CUmemGenericAllocationHandle, Allocation> allocations{CUDA_ERROR_INVALID_VALUE};
   Handles<CUstream, Stream> streams{CUDA_ERROR_INVALID_HANDLE};
   Handles<CUevent, Event> events{CUDA_ERROR_INVALID_HANDLE};
+  Handles<CUmodule, Module> modules{CUDA_ERROR_INVALID_HANDLE};
+  Handles<CUfunction, Function> functions{CUDA_ERROR_INVALID_HANDLE};
+  Handles<CUgraph, Graph> graphs{CUDA_ERROR_INVALID_VALUE};
+  Handles<CUgraphNode, GraphNode> graph_nodes{CUDA_ERROR_INVALID_VALUE};
+  Handles<CUgraphExec, Executable> executables{CUDA_ERROR_INVALID_VALUE};
 };
 
 // Never destroyed, like a real driver's: calls may come while the process exits.
 State& state();
+
+inline CUresult Health() { return static_cast<CUresult>(state().sticky_error.load()); }
 
 // These two throw Breach.
 int DeviceAt(int ordinal);
@@ -88,7 +112,9 @@ struct Entry {
 };
 
 std::vector<Entry> DeviceEntries();
+std::vector<Entry> GraphEntries();
 std::vector<Entry> MemoryEntries();
+std::vector<Entry> ModuleEntries();
 std::vector<Entry> StreamEntries();
 
 }  // namespace acceld::fake::cuda

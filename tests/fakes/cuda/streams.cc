@@ -1,32 +1,13 @@
 // Streams, events, and the work that goes into them.
 #include <algorithm>
 
-#include "tests/fakes/cuda/state.h"
+#include "tests/fakes/cuda/work.h"
 
 namespace acceld::fake::cuda {
 namespace {
 
 // Within a device, pitches that cuMemAllocPitch would not give "may fail". Here some always do.
 constexpr uint64_t kLocalPitchMultiple = 4;
-
-CUresult Health() { return static_cast<CUresult>(state().sticky_error.load()); }
-
-// The default stream is not modelled, since work in it would wait for other streams.
-std::shared_ptr<Engine> EngineOf(CUstream handle) {
-  const auto stream = state().streams.Get(handle);
-  Require(stream->context == &CurrentContext(), "the stream is of another context",
-          CUDA_ERROR_INVALID_HANDLE);
-  return stream->engine;
-}
-
-Operand Resolve(CUdeviceptr address, uint64_t size, Access needed) {
-  return state().memory.Resolve(CurrentContext().device, address, size, needed);
-}
-
-Copy Resolve(CUdeviceptr dst, CUdeviceptr src, const Shape& shape) {
-  return {Resolve(dst, shape.dst_extent(), Access::kReadWrite),
-          Resolve(src, shape.src_extent(), Access::kRead), shape};
-}
 
 // Unlike a braced list, it leaves behind no second user of the operands.
 std::vector<Copy> Only(Copy copy) {
@@ -123,18 +104,10 @@ CUresult Memcpy2DAsync(const CUDA_MEMCPY2D* args, CUstream stream) {
               (args->srcXInBytes | args->srcY | args->dstXInBytes | args->dstY) == 0,
           "the fake models only unified addresses without offsets");
   const Shape shape{args->Height, args->WidthInBytes, args->dstPitch, args->srcPitch};
-  Require(std::min(shape.dst_stride, shape.src_stride) >= shape.block,
-          "a pitch is less than the width");
-  Require(std::max(shape.dst_stride, shape.src_stride) <=
-              static_cast<uint64_t>(state().machine.max_pitch),
-          "a pitch is above CU_DEVICE_ATTRIBUTE_MAX_PITCH");
   if (shape.empty()) return CUDA_SUCCESS;
-  Copy copy = Resolve(args->dstDevice, args->srcDevice, shape);
-  if (copy.dst.device >= 0 && copy.src.device >= 0 &&
-      (shape.dst_stride | shape.src_stride) % kLocalPitchMultiple != 0) {
-    return CUDA_ERROR_INVALID_VALUE;
-  }
-  EngineOf(stream)->Submit(Only(std::move(copy)));
+  std::optional<Copy> copy = ResolvePitched(args->dstDevice, args->srcDevice, shape);
+  if (!copy) return CUDA_ERROR_INVALID_VALUE;
+  EngineOf(stream)->Submit(Only(*std::move(copy)));
   return CUDA_SUCCESS;
 }
 
@@ -179,6 +152,37 @@ CUresult StreamWriteValue64(CUstream stream, CUdeviceptr dst, cuuint64_t value, 
 }
 
 }  // namespace
+
+// The default stream is not modelled, since work in it would wait for other streams.
+std::shared_ptr<Engine> EngineOf(CUstream handle) {
+  const auto stream = state().streams.Get(handle);
+  Require(stream->context == &CurrentContext(), "the stream is of another context",
+          CUDA_ERROR_INVALID_HANDLE);
+  return stream->engine;
+}
+
+Operand Resolve(CUdeviceptr address, uint64_t size, Access needed) {
+  return state().memory.Resolve(CurrentContext().device, address, size, needed);
+}
+
+Copy Resolve(CUdeviceptr dst, CUdeviceptr src, const Shape& shape) {
+  return {Resolve(dst, shape.dst_extent(), Access::kReadWrite),
+          Resolve(src, shape.src_extent(), Access::kRead), shape};
+}
+
+std::optional<Copy> ResolvePitched(CUdeviceptr dst, CUdeviceptr src, const Shape& shape) {
+  Require(std::min(shape.dst_stride, shape.src_stride) >= shape.block,
+          "a pitch is less than the width");
+  Require(std::max(shape.dst_stride, shape.src_stride) <=
+              static_cast<uint64_t>(state().machine.max_pitch),
+          "a pitch is above CU_DEVICE_ATTRIBUTE_MAX_PITCH");
+  Copy copy = Resolve(dst, src, shape);
+  if (copy.dst.device >= 0 && copy.src.device >= 0 &&
+      (shape.dst_stride | shape.src_stride) % kLocalPitchMultiple != 0) {
+    return std::nullopt;
+  }
+  return copy;
+}
 
 std::vector<Entry> StreamEntries() {
   return {

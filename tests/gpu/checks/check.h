@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -14,17 +13,14 @@ namespace acceld::gpu {
 struct Check {
   std::string id;
   std::string claim;
-  bool needs_kernels;
   // Returns a line about what it found, and throws if the claim does not hold. It gets a process of
   // its own that has not used CUDA, so it can fork children that do.
   std::function<std::string()> run;
+  bool needs_nvml = false;
 };
 
 std::vector<Check> MemoryChecks();
 std::vector<Check> FaultChecks();
-
-inline void Expect(bool holds, const std::string& otherwise) {
-  if (!holds) throw std::runtime_error(otherwise);
-}
+std::vector<Check> KernelChecks();
 
 }  // namespace acceld::gpu

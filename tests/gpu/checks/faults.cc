@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 
 #include "tests/gpu/checks/check.h"
-#include "tests/gpu/checks/kernels.h"
+#include "tests/gpu/kernels.h"
 
 namespace acceld::gpu {
 namespace {
@@ -129,11 +129,12 @@ std::string ParametersEndInAnError() {
   const Kernels kernels(cuda);
   const auto get = reinterpret_cast<PFN_cuFuncGetParamInfo_v12040>(
       OrThrow(cuda.Require("cuFuncGetParamInfo", 12040)));
+  CUfunction mix = kernels.Function("mix");
   size_t offset = 0;
   size_t size = 0;
-  OrThrow(cuda.Check(get(kernels.store(), 1, &offset, &size), "cuFuncGetParamInfo"));
-  Expect(offset == 8 && size == 4, Cat("the last parameter has ", size, " bytes at ", offset));
-  const CUresult past = get(kernels.store(), 2, &offset, &size);
+  OrThrow(cuda.Check(get(mix, 3, &offset, &size), "cuFuncGetParamInfo"));
+  Expect(offset == 24 && size == 4, Cat("the last parameter has ", size, " bytes at ", offset));
+  const CUresult past = get(mix, 4, &offset, &size);
   Expect(past == CUDA_ERROR_INVALID_VALUE, Cat("the next index gives ", static_cast<int>(past)));
   kernels.ExpectToWork();
   return "CUDA_ERROR_INVALID_VALUE, and the context still works";
@@ -143,10 +144,10 @@ std::string ParametersEndInAnError() {
 
 std::vector<Check> FaultChecks() {
   return {
-      {"F4a", "a fault spares other processes", true, FaultSparesOthers},
-      {"F4b", "NVML reports a fault", true, FaultHasAnXid},
-      {"F5", "a kill ends an endless kernel", true, KillEndsEndlessKernel},
-      {"F6b", "asking past a kernel's last parameter is an error", true, ParametersEndInAnError},
+      {"F4a", "a fault spares other processes", FaultSparesOthers},
+      {"F4b", "NVML reports a fault", FaultHasAnXid, true},
+      {"F5", "a kill ends an endless kernel", KillEndsEndlessKernel},
+      {"F6b", "asking past a kernel's last parameter is an error", ParametersEndInAnError},
   };
 }
 

@@ -42,17 +42,18 @@ Outcome Run(const Check& check) {
 }
 
 int Main() {
-  const Outcome gpu = Run({"GPU", "there is a GPU", false, [] { return Direct().name(); }});
+  const Outcome gpu = Run({"GPU", "there is a GPU", [] { return Direct().name(); }});
   if (!gpu.passed) return 1;
 
   std::vector<Check> checks = MemoryChecks();
   for (const Check& check : FaultChecks()) checks.push_back(check);
+  for (const Check& check : KernelChecks()) checks.push_back(check);
   std::sort(checks.begin(), checks.end(),
             [](const Check& a, const Check& b) { return a.id < b.id; });
   int status = 0;
   for (const Check& check : checks) {
-    if (check.needs_kernels && gpu.finding == kFakeName) {
-      Print(check, "skipped", "the fake driver runs no kernels");
+    if (check.needs_nvml && gpu.finding == kFakeName) {
+      Print(check, "skipped", "the fake driver has no NVML");
     } else if (!Run(check).passed) {
       status = 1;
     }

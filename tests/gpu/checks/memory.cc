@@ -12,7 +12,7 @@
 #include "proto/posix/socket.h"
 #include "tests/bench/harness.h"
 #include "tests/gpu/checks/check.h"
-#include "tests/gpu/checks/kernels.h"
+#include "tests/gpu/kernels.h"
 #include "tests/support/daemon.h"
 
 namespace acceld::gpu {
@@ -205,14 +205,13 @@ std::string MapInClient() {
 
 std::vector<Check> MemoryChecks() {
   return {
-      {"F1", "exported memory can be imported and mapped", false, SharingCost},
-      {"F2a", "memory outlives its exporter", false, [] { return OutliveExporter(false); }},
-      {"F2b", "memory outlives an exporter that faulted", true,
-       [] { return OutliveExporter(true); }},
-      {"F3a", "a sealed memfd can be registered", false, RegisterSealedMemfd},
-      {"F3b", "a stream's write reaches another process", false, WriteValueAcrossProcesses},
-      {"F6a", "odd pitches are copied or cleanly refused", false, OddPitches},
-      {"M1", "a client can map the daemon's buffer", false, MapInClient},
+      {"F1", "exported memory can be imported and mapped", SharingCost},
+      {"F2a", "memory outlives its exporter", [] { return OutliveExporter(false); }},
+      {"F2b", "memory outlives an exporter that faulted", [] { return OutliveExporter(true); }},
+      {"F3a", "a sealed memfd can be registered", RegisterSealedMemfd},
+      {"F3b", "a stream's write reaches another process", WriteValueAcrossProcesses},
+      {"F6a", "odd pitches are copied or cleanly refused", OddPitches},
+      {"M1", "a client can map the daemon's buffer", MapInClient},
   };
 }
 
