@@ -11,4 +11,5 @@ target_link_libraries(acceld_backends PUBLIC acceld_elf acceld_mapping)
 
 add_subdirectory(cuda)
 add_subdirectory(gpu)
+add_subdirectory(hip)
 add_subdirectory(host)

@@ -1,6 +1,7 @@
 #include "backends/registry.h"
 
 #include "backends/cuda/backend.h"
+#include "backends/hip/backend.h"
 #include "backends/host/backend.h"
 #include "backends/vendors.h"
 
@@ -9,6 +10,7 @@ namespace acceld::backend {
 Result<std::unique_ptr<Backend>> Load(std::string_view vendor, const Options& options) {
   if (vendor == kHost) return host::Load(options.host_devices, options.host_bytes);
   if (vendor == kCuda) return cuda::Load();
+  if (vendor == kHip) return hip::Load();
   return Fail(Code::kUnimplemented, "this build of acceld has no backend ", Quote(vendor));
 }
 

@@ -1,5 +1,6 @@
 acceld_test(conformance_test SOURCES copy_test.cc fixture.cc memory_test.cc order_test.cc)
 add_dependencies(conformance_test acceld)
+target_link_libraries(conformance_test PRIVATE acceld_fake_hip)
 if(TARGET acceld_fake_cuda)
   target_link_libraries(conformance_test PRIVATE acceld_fake_cuda)
   target_compile_definitions(conformance_test PRIVATE ACCELD_HAS_FAKE_CUDA)

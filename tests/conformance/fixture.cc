@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "tests/fakes/fake_hip.h"
 #ifdef ACCELD_HAS_FAKE_CUDA
 #include "tests/fakes/fake_cuda.h"
 #endif
@@ -13,16 +14,21 @@ const char* ChosenVendor() { return std::getenv("ACCELD_CONFORMANCE_VENDOR"); }
 
 std::vector<std::string> Vendors() {
   if (const char* chosen = ChosenVendor()) return {chosen};
-  std::vector<std::string> vendors = {"host"};
+  std::vector<std::string> vendors = {"host", "hip6", "hip7"};
 #ifdef ACCELD_HAS_FAKE_CUDA
   vendors.emplace_back("cuda");
 #endif
   return vendors;
 }
 
+// A parameter is a vendor's name, and then the release of its fake if it has several.
+std::string VendorOf(const std::string& parameter) {
+  return parameter.substr(0, parameter.find_first_of("0123456789"));
+}
+
 }  // namespace
 
-Conformance::Conformance() : device(GetParam() + ":0") {
+Conformance::Conformance() : device(VendorOf(GetParam()) + ":0") {
   DaemonOptions options{.flags = {"--host-devices", "2", "--host-memory", "6G"},
                         .real_gpus = ChosenVendor() != nullptr};
 #ifdef ACCELD_HAS_FAKE_CUDA
@@ -32,10 +38,16 @@ Conformance::Conformance() : device(GetParam() + ":0") {
     fake = cuda;
   }
 #endif
+  if (GetParam() == "hip6" || GetParam() == "hip7") {
+    const auto hip = std::make_shared<FakeHip>(
+        fake::Machine{.driver_version = GetParam() == "hip6" ? FakeHip::kRocm6 : FakeHip::kRocm7});
+    options.environment = hip->environment();
+    fake = hip;
+  }
   client = daemon.emplace(options).Connect();
   queue = client.queue(device);
   for (const Device& found : client.devices()) {
-    if (found.vendor == GetParam() && devices.size() < 3) devices.push_back(found.id);
+    if (found.vendor == VendorOf(GetParam()) && devices.size() < 3) devices.push_back(found.id);
   }
   if (GetParam() != "host") devices.emplace_back("host:1");
 }

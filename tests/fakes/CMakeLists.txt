@@ -8,6 +8,8 @@ add_library(acceld_fake_fixture STATIC core/driver_fixture.cc)
 target_link_libraries(acceld_fake_fixture PUBLIC acceld_fake_core acceld_test_support
                                                  ${CMAKE_DL_LIBS})
 
+add_subdirectory(hip)
+
 if(TARGET acceld_cuda_headers)
   add_library(acceld_fake_libcuda SHARED
     cuda/devices.cc cuda/entry.cc cuda/graphs.cc cuda/image.cc cuda/memory.cc cuda/modules.cc

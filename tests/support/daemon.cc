@@ -62,7 +62,10 @@ void Daemon::Start() {
   const std::string notify_path = folder_.path() / "notify";
   const posix::Fd notify = NotifySocket(notify_path);
   std::vector<std::string> environment = {"NOTIFY_SOCKET=" + notify_path};
-  if (!options_.real_gpus) environment.emplace_back("CUDA_VISIBLE_DEVICES=");
+  if (!options_.real_gpus) {
+    environment.emplace_back("CUDA_VISIBLE_DEVICES=");
+    environment.emplace_back("HIP_VISIBLE_DEVICES=-1");  // HIP may take an empty one for unset.
+  }
   environment.insert(environment.end(), options_.environment.begin(), options_.environment.end());
 
   process_.emplace([&](const Line&) {

@@ -15,8 +15,8 @@ struct DaemonOptions {
   std::vector<std::string> environment{};  // "NAME=value"
   // Whether to serve gRPC. Metrics stay off unless `flags` has --metrics.
   bool gateway = false;
-  // Whether the daemon sees the machine's own GPUs. Otherwise CUDA_VISIBLE_DEVICES is empty, unless
-  // `environment` sets it.
+  // Whether the daemon sees the machine's own GPUs. Otherwise each vendor's variable for visible
+  // devices hides them, unless `environment` sets it.
   bool real_gpus = false;
 };
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "proto/base/result.h"
+#include "tests/fakes/core/board.h"
 
 namespace acceld::fake {
 
@@ -19,6 +20,20 @@ struct OutOfMemory {};
 
 inline void Require(bool condition, const char* rule, int error = 0) {
   if (!condition) throw Breach(rule, error);
+}
+
+// The vendor's number for the exception being handled in `call`. A Breach goes on the board unless
+// there is a sticky error, after which nothing can be cleaned up in order, so nobody is to blame.
+inline int ErrorFor(Board& board, std::string_view call, int sticky_error, int out_of_memory,
+                    int invalid_value) {
+  try {
+    throw;
+  } catch (const OutOfMemory&) {
+    return out_of_memory;
+  } catch (const Breach& breach) {
+    if (sticky_error == 0) board.Breach(Cat(call, ": ", breach.what()));
+    return breach.error != 0 ? breach.error : invalid_value;
+  }
 }
 
 // The value of a system call that the fake's memory depends on.

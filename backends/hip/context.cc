@@ -1,0 +1,151 @@
+#include "backends/hip/context.h"
+
+#include "backends/hip/two_way_handle.h"
+
+namespace acceld::backend::hip {
+namespace {
+
+// "GPU-" and the 16 digits that rocminfo prints, where they tell GPUs apart. Some GPUs have "XX" in
+// their place, and the partitions of one, which are its PCI functions, may all have the same.
+std::string UuidText(const Uuid& uuid, std::string_view pci_address) {
+  std::string_view digits(uuid.text.data(), uuid.text.size());
+  digits = digits.substr(0, digits.find_first_not_of("0123456789abcdef"));
+  if (digits.size() < uuid.text.size()) return Cat("GPU-XX-", pci_address);
+  return pci_address.ends_with(".0") ? Cat("GPU-", digits) : Cat("GPU-", digits, '-', pci_address);
+}
+
+// Of the memory that acceld allocates: on the GPU, and shareable as a descriptor.
+MemoryProperties PropertiesFor(int ordinal) {
+  return {kAllocationPinned, kHandleIsDescriptor, {kLocationDevice, ordinal}};
+}
+
+MemoryHandle Native(gpu::Handle handle) { return reinterpret_cast<MemoryHandle>(handle); }
+
+}  // namespace
+
+Result<std::vector<Gpu>> VisibleGpus(const Runtime& runtime) {
+  int count = 0;
+  TRY(HIP_CALL(runtime, hipGetDeviceCount, &count));
+  std::vector<Gpu> gpus;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    Uuid uuid{};
+    std::array<char, 32> pci_address{};
+    TRY(HIP_CALL(runtime, hipDeviceGetUuid, &uuid, ordinal));
+    TRY(HIP_CALL(runtime, hipDeviceGetPCIBusId, pci_address.data(), pci_address.size(), ordinal));
+    gpus.push_back({ordinal, UuidText(uuid, pci_address.data()), pci_address.data()});
+  }
+  return gpus;
+}
+
+Result<int> Attribute(const Runtime& runtime, int ordinal, int attribute) {
+  int value = 0;
+  TRY(HIP_CALL(runtime, hipDeviceGetAttribute, &value, attribute, ordinal));
+  return value;
+}
+
+Result<bool> HasPeerAccess(const Runtime& runtime, int user, int owner) {
+  int reachable = 0;
+  TRY(HIP_CALL(runtime, hipDeviceCanAccessPeer, &reachable, user, owner));
+  return reachable != 0;
+}
+
+Result<uint64_t> Granularity(const Runtime& runtime, const Gpu& gpu) {
+  if (TRY(Attribute(runtime, gpu.ordinal, kManagesVirtualMemory)) == 0) {
+    return Fail(Code::kUnimplemented, gpu.uuid,
+                " cannot share memory between processes: it, or the amdgpu kernel module, lacks "
+                "HIP's virtual memory management");
+  }
+  const MemoryProperties properties = PropertiesFor(gpu.ordinal);
+  size_t granularity = 0;
+  TRY(HIP_CALL(runtime, hipMemGetAllocationGranularity, &granularity, &properties,
+               kGranularityMinimum));
+  return granularity;
+}
+
+Result<std::shared_ptr<const Context>> Context::Open(const Runtime& runtime,
+                                                     std::string_view uuid) {
+  for (const Gpu& gpu : TRY(VisibleGpus(runtime))) {
+    if (gpu.uuid != uuid) continue;
+    const uint64_t granularity = TRY(Granularity(runtime, gpu));
+    return std::shared_ptr<const Context>(new Context(runtime, gpu, granularity));
+  }
+  return Fail(Code::kNotFound, "this process cannot see ", Printable(uuid),
+              ": check HIP_VISIBLE_DEVICES, ROCR_VISIBLE_DEVICES, and which GPUs its container is "
+              "given");
+}
+
+Result<gpu::Handle> Context::Create(uint64_t extent) const {
+  const MemoryProperties properties = PropertiesFor(ordinal());
+  MemoryHandle handle = nullptr;
+  TRY(HIP_CALL_ON(*this, hipMemCreate, &handle, extent, &properties, 0));
+  return reinterpret_cast<gpu::Handle>(handle);
+}
+
+Result<gpu::Handle> Context::Import(int fd) const {
+  if (runtime_.version() >= Version(7, 1)) return ImportAs(PointerTo(fd));
+  const TwoWayHandle descriptor = TRY(TwoWayHandle::Of(fd));
+  return ImportAs(descriptor.get());
+}
+
+Result<gpu::Handle> Context::ImportAs(void* descriptor) const {
+  MemoryHandle handle = nullptr;
+  TRY(HIP_CALL_ON(*this, hipMemImportFromShareableHandle, &handle, descriptor,
+                  kHandleIsDescriptor));
+  return reinterpret_cast<gpu::Handle>(handle);
+}
+
+Result<int> Context::Export(gpu::Handle handle) const {
+  int fd = -1;
+  TRY(HIP_CALL_ON(*this, hipMemExportToShareableHandle, &fd, Native(handle), kHandleIsDescriptor,
+                  0));
+  return fd;
+}
+
+Status Context::Release(gpu::Handle handle) const {
+  return HIP_CALL_ON(*this, hipMemRelease, Native(handle));
+}
+
+Result<Address> Context::Reserve(uint64_t extent) const {
+  void* start = nullptr;
+  TRY(HIP_CALL_ON(*this, hipMemAddressReserve, &start, extent, granularity(), nullptr, 0));
+  return reinterpret_cast<Address>(start);
+}
+
+Status Context::Free(Address address, uint64_t extent) const {
+  return HIP_CALL_ON(*this, hipMemAddressFree, PointerTo(address), extent);
+}
+
+Status Context::Map(Address address, uint64_t extent, gpu::Handle handle) const {
+  return HIP_CALL_ON(*this, hipMemMap, PointerTo(address), extent, 0, Native(handle), 0);
+}
+
+Status Context::Unmap(Address address, uint64_t extent) const {
+  return HIP_CALL_ON(*this, hipMemUnmap, PointerTo(address), extent);
+}
+
+Status Context::Grant(Address address, uint64_t extent, bool writable) const {
+  const AccessGrant grant{{kLocationDevice, ordinal()}, writable ? kAccessReadWrite : kAccessRead};
+  return HIP_CALL_ON(*this, hipMemSetAccess, PointerTo(address), extent, &grant, 1);
+}
+
+Result<bool> Context::Reaches(const gpu::Context& owner) const {
+  return HasPeerAccess(runtime_, ordinal(), owner.ordinal());
+}
+
+Status Context::Pin(void* host, uint64_t size, bool writable) const {
+  // The runtime ignores hipHostRegisterReadOnly, and asks the kernel for pages that it can write.
+  if (!writable) return Fail(Code::kUnimplemented, "HIP cannot pin read-only memory");
+  return HIP_CALL_ON(*this, hipHostRegister, host, size, kRegisterPortable | kRegisterMapped);
+}
+
+Status Context::Unpin(void* host) const { return HIP_CALL_ON(*this, hipHostUnregister, host); }
+
+Result<Address> Context::AddressOfPinned(void* host) const {
+  void* start = nullptr;
+  TRY(HIP_CALL_ON(*this, hipHostGetDevicePointer, &start, host, 0));
+  return reinterpret_cast<Address>(start);
+}
+
+Status Context::Synchronize() const { return HIP_CALL_ON(*this, hipDeviceSynchronize); }
+
+}  // namespace acceld::backend::hip

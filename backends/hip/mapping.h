@@ -1,0 +1,12 @@
+// A HIP buffer mapped into a client's own process. Part of libacceld.
+#pragma once
+
+#include "backends/mapping.h"
+
+namespace acceld::backend::hip {
+
+// As MapDeviceMemory.
+Result<std::unique_ptr<DeviceMapping>> Map(std::string_view uuid, int fd, uint64_t size,
+                                           bool writable);
+
+}  // namespace acceld::backend::hip

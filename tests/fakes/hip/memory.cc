@@ -1,0 +1,164 @@
+// Virtual memory management and registered host memory.
+#include <cstring>
+
+#include "tests/fakes/hip/state.h"
+
+namespace acceld::fake::hip {
+namespace {
+
+int DeviceAt(const Location& location) {
+  Require(location.type == kLocationDevice, "the location must be a device");
+  return hip::DeviceAt(location.id);
+}
+
+int DeviceOf(const MemoryProperties& properties) {
+  Require(state().machine.shares_memory, "the device lacks virtual memory management",
+          kNotSupported);
+  Require(properties.type == kAllocationPinned, "the type must be pinned");
+  Require(properties.windows_attributes == nullptr && properties.flags == 0,
+          "the fake does not model these properties");
+  return DeviceAt(properties.location);
+}
+
+MemoryHandle NewHandle(Vram vram, bool exportable) {
+  return state().allocations.Add(std::make_shared<Allocation>(
+      Allocation{std::make_shared<const Vram>(std::move(vram)), exportable}));
+}
+
+void RequireSharing() {
+  Require(state().version >= Version(6, 2), "this release cannot share memory", kNotSupported);
+}
+
+// As in the real runtime, the wrong convention is a crash one way and a bad descriptor the other.
+int DescriptorIn(const void* handle) {
+  Require(handle != nullptr, "the descriptor is null");
+  // Real releases of 7.0 have one version whichever they do. The fake's patch number tells.
+  if (state().version > Version(7, 0)) return static_cast<int>(AddressOf(handle));
+  int fd = 0;
+  std::memcpy(&fd, handle, sizeof fd);
+  return fd;
+}
+
+}  // namespace
+
+Error hipMemGetAllocationGranularity(size_t* granularity, const MemoryProperties* properties,
+                                     int which) {
+  return Serve(__func__, [&] {
+    DeviceOf(*properties);
+    Require(which == kGranularityMinimum, "the fake models only the minimum");
+    *granularity = kGranularity;
+  });
+}
+
+Error hipMemCreate(MemoryHandle* handle, size_t size, const MemoryProperties* properties,
+                   Flags flags) {
+  return Serve(__func__, [&] {
+    Require(flags == 0, "the flags must be 0");
+    Require(size > 0 && size % kGranularity == 0, "the size must be a multiple of the granularity");
+    Require(DeviceOf(*properties) == CurrentDevice(),
+            "ROCm 7 would allocate on the current device, and not on the one that is named");
+    *handle = NewHandle(Vram::Allocate(state().board, CurrentDevice(), size),
+                        properties->handle_type == kHandleIsDescriptor);
+  });
+}
+
+Error hipMemRelease(MemoryHandle handle) {
+  return Serve(__func__, [&] { state().allocations.Remove(handle); });
+}
+
+Error hipMemExportToShareableHandle(void* fd, MemoryHandle handle, int type, Flags flags) {
+  return Serve(__func__, [&] {
+    RequireSharing();
+    const auto allocation = state().allocations.Get(handle);
+    Require(flags == 0, "the flags must be 0");
+    Require(type == kHandleIsDescriptor && allocation->exportable,
+            "this type of handle was not requested when the memory was created");
+    *static_cast<int*>(fd) = allocation->vram->Export();
+  });
+}
+
+Error hipMemImportFromShareableHandle(MemoryHandle* handle, void* descriptor, int type) {
+  return Serve(__func__, [&] {
+    RequireSharing();
+    Require(type == kHandleIsDescriptor, "the type must be a descriptor");
+    Vram vram = Vram::Import(state().board, DescriptorIn(descriptor));
+    Require(vram.device() == CurrentDevice(),
+            "the runtime would take the memory to be the current device's, and it is another's");
+    *handle = NewHandle(std::move(vram), /*exportable=*/false);
+  });
+}
+
+Error hipMemAddressReserve(void** start, size_t size, size_t alignment, void* /*hint*/,
+                           Flags flags) {
+  return Serve(__func__, [&] {
+    Require(flags == 0, "the flags must be 0");
+    Require(size > 0 && size % kGranularity == 0, "the size must be a multiple of the granularity");
+    Require((alignment & (alignment - 1)) == 0, "the alignment must be a power of two");
+    Require(alignment <= kGranularity, "ROCm 6 would ignore the alignment");
+    *start = reinterpret_cast<void*>(state().memory.Reserve(size));
+  });
+}
+
+Error hipMemAddressFree(void* start, size_t size) {
+  return Serve(__func__, [&] { state().memory.Free(AddressOf(start), size); });
+}
+
+Error hipMemMap(void* start, size_t size, size_t offset, MemoryHandle handle, Flags flags) {
+  return Serve(__func__, [&] {
+    Require(offset == 0 && flags == 0, "the offset and the flags must be 0");
+    state().memory.Map(AddressOf(start), size, state().allocations.Get(handle)->vram);
+  });
+}
+
+Error hipMemUnmap(void* start, size_t size) {
+  return Serve(__func__, [&] { state().memory.Unmap(AddressOf(start), size); });
+}
+
+Error hipMemSetAccess(void* start, size_t size, const AccessGrant* grants, size_t count) {
+  return Serve(__func__, [&] {
+    Require(count == 1, "the fake models one location at a time");
+    Require(grants->access == kAccessRead || grants->access == kAccessReadWrite,
+            "the fake does not model this access");
+    state().memory.SetAccess(AddressOf(start), size, DeviceAt(grants->location),
+                             grants->access == kAccessRead ? Access::kRead : Access::kReadWrite);
+  });
+}
+
+// Whatever the flags, it is for writing and for all devices.
+Error hipHostRegister(void* host, size_t size, unsigned flags) {
+  return Serve(__func__, [&] {
+    Require(flags <= 15, "there are unknown flags");
+    Require(state().memory.Pin(static_cast<std::byte*>(host), size, -1, Access::kReadWrite),
+            "the range is registered already, which ROCm 6 would not notice");
+  });
+}
+
+Error hipHostUnregister(void* host) {
+  return Serve(__func__, [&] {
+    // The real one waits for the device that registered the range.
+    FinishDevice(CurrentDevice());
+    Require(state().memory.Unpin(static_cast<std::byte*>(host)),
+            "no registered range starts there");
+  });
+}
+
+Error hipHostGetDevicePointer(void** start, void* host, unsigned flags) {
+  return Serve(__func__, [&] {
+    Require(flags == 0, "the flags must be 0");
+    *start = reinterpret_cast<void*>(
+        state().memory.DeviceAddressOf(static_cast<std::byte*>(host), CurrentDevice()));
+  });
+}
+
+Error hipPointerGetAttribute(void* value, int attribute, void* pointer) {
+  return Serve(__func__, [&] {
+    Require(attribute == kPointerMemoryType, "the fake does not model this attribute");
+    const int device =
+        state().memory.Resolve(CurrentDevice(), AddressOf(pointer), 1, Access::kRead).device;
+    if (device == Operand::kPageable) return kInvalidValue;
+    *static_cast<int*>(value) = device == Operand::kPinned ? kHostMemory : kDeviceMemory;
+    return kSuccess;
+  });
+}
+
+}  // namespace acceld::fake::hip

@@ -1,0 +1,122 @@
+// What the fake libamdhip64 knows in one process, and what every call of it goes through.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backends/hip/api.h"
+#include "tests/fakes/core/address_space.h"
+#include "tests/fakes/core/engine.h"
+#include "tests/fakes/core/handles.h"
+
+namespace acceld::fake::hip {
+
+using namespace backend::hip;  // NOLINT(google-build-using-namespace): the interface that it fakes.
+
+// The exported calls, so that a definition that differs from the list does not compile.
+#define FAKE_HIP_DECLARE(result, name, parameters) \
+  extern "C" [[gnu::visibility("default")]] result name parameters;
+ACCELD_HIP_SYMBOLS(FAKE_HIP_DECLARE)
+#undef FAKE_HIP_DECLARE
+
+inline constexpr uint32_t kMaxThreads = 1024;
+inline constexpr uint32_t kMaxSharedBytes = 64 * kKiB;
+
+// Devices are the machine's numbers everywhere but in the API, which has ordinals among the visible
+// ones.
+struct Stream {
+  int device;
+  Engine engine;
+
+  explicit Stream(int device);
+  void Finish() { engine.Wait(engine.submitted()); }
+};
+
+struct Event {
+  int device = 0;
+  std::mutex mutex;
+  std::weak_ptr<Stream> stream;
+  uint64_t ticket = 0;  // 0 if it stands for no work.
+  int waiters = 0;
+};
+
+struct Allocation {
+  std::shared_ptr<const Vram> vram;
+  bool exportable;
+};
+
+struct Function {
+  int device;
+  const Twin* twin;
+};
+
+struct Module {
+  int device;
+  std::map<std::string, FunctionHandle> functions{};
+};
+
+struct State {
+  State();
+
+  Board& board = BoardNamedBy("ACCELD_FAKE_HIP");
+  const Machine& machine = board.machine();
+  const int version = machine.driver_version != 0 ? machine.driver_version : Version(7, 1);
+  const std::vector<int> visible;
+
+  std::array<std::atomic<bool>, kMaxDevices> waits_asleep{};
+  std::atomic<int> sticky_error = 0;
+
+  AddressSpace memory{machine};
+  Handles<MemoryHandle, Allocation> allocations{kInvalidValue};
+  Handles<StreamHandle, Stream> streams{kInvalidHandle};
+  Handles<EventHandle, Event> events{kInvalidHandle};
+  Handles<ModuleHandle, Module> modules{kInvalidHandle};
+  Handles<FunctionHandle, Function> functions{kInvalidHandle};
+};
+
+// Never destroyed, like a real runtime's: calls may come while the process exits.
+State& state();
+
+// "GPU-" and 16 digits, or "GPU-XX" for the third device, which is of a kind that has no id.
+std::string UuidOf(int device);
+
+// These two throw Breach.
+int DeviceAt(int ordinal);
+int CurrentDevice();
+
+// Waits for all of a device's streams.
+void FinishDevice(int device);
+
+// The error of a fault on a GPU, if there has been one. ROCm 6 ends the process instead.
+Error Health();
+
+// Returns kSuccess if the call may go ahead, and suffers the fault injected there.
+Error Admit(std::string_view name);
+// The error for the exception being handled.
+Error Refuse(std::string_view name);
+
+// Serves a call with `body`, which returns nothing or an Error, or throws.
+template <typename Body>
+Error Serve(std::string_view name, const Body& body) {
+  try {
+    if (const Error refusal = Admit(name); refusal != kSuccess) return refusal;
+    if constexpr (std::is_void_v<decltype(body())>) {
+      body();
+      return kSuccess;
+    } else {
+      return body();
+    }
+  } catch (...) {
+    return Refuse(name);
+  }
+}
+
+inline uint64_t AddressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+}  // namespace acceld::fake::hip
