@@ -1,7 +1,11 @@
 add_library(acceld_client SHARED
-  src/abi/buffer.cc src/abi/client.cc src/abi/errors.cc src/abi/queue.cc src/abi/timeline.cc
-  src/buffer.cc src/channel.cc src/client.cc src/connection.cc src/pool.cc src/queue.cc
-  src/range_allocator.cc src/requests.cc src/stager.cc src/wait.cc)
+  src/abi/buffer.cc src/abi/client.cc src/abi/errors.cc src/abi/executable.cc src/abi/graph.cc
+  src/abi/module.cc src/abi/queue.cc src/abi/timeline.cc
+  src/buffer.cc src/channel.cc src/client.cc src/command.cc src/connection.cc src/module.cc
+  src/pool.cc src/program.cc src/queue.cc src/range_allocator.cc src/requests.cc src/stager.cc
+  src/wait.cc
+  src/graph/dot.cc src/graph/executable.cc src/graph/finalize.cc src/graph/graph.cc
+  src/graph/shifts.cc src/graph/usage.cc)
 set_target_properties(acceld_client PROPERTIES OUTPUT_NAME acceld SOVERSION 1
                                                CXX_VISIBILITY_PRESET default)
 # exports.map decides what is visible.

@@ -20,6 +20,12 @@ Status ReadOnly() {
               "the buffer is read-only: it was published, or opened without the right to write");
 }
 
+Status Withheld() {
+  return Fail(Code::kPermissionDenied,
+              "the buffer is another tenant's, and a client with kernels could write it: have it "
+              "exported as mappable, or copy it with a client that has no kernels");
+}
+
 Buffer::Buffer(std::shared_ptr<Client> client, const Grant& grant)
     : client_(std::move(client)),
       connection_(client_->connection()),
@@ -27,6 +33,7 @@ Buffer::Buffer(std::shared_ptr<Client> client, const Grant& grant)
       id_(grant.buffer_id),
       size_(grant.size),
       writable_(grant.writable),
+      withheld_(grant.withheld),
       device_(grant.device),
       hold_(client_->KeepBuffer(handle_)) {}
 
@@ -79,7 +86,9 @@ Status Buffer::Write(uint64_t offset, const void* data, size_t size) {
 Status Buffer::Read(uint64_t offset, void* data, size_t size) {
   const std::shared_ptr<Hold> hold = TRY(Lock());
   if (size == 0) return {};
-  if (hold->memory.data() == nullptr) return Stager::Read(*this, offset, data, size);
+  if (hold->memory.data() == nullptr) {
+    return withheld_ ? Withheld() : Stager::Read(*this, offset, data, size);
+  }
   std::memmove(data, hold->memory.data() + offset, size);
   return {};
 }
@@ -121,17 +130,20 @@ Status Buffer::Publish(const char* name, uint32_t flags, Duration timeout) {
   TRY(CheckShareable());
   TRY(client_->AwaitWrites(id_, timeout).In("cannot publish before the buffer's queued writes"));
   TRY(TRY(connection_.Ask())->Publish(handle_, name, flags));
-  if ((flags & ACCELD_WRITABLE) == 0) writable_ = false;
+  if ((flags & ACCELD_WRITABLE) == 0) {
+    writable_ = false;
+    client_->CountFreeze();
+  }
   return {};
 }
 
-Result<std::unique_ptr<acceld_buffer>> MakeBuffer(Client& client, const Grant& grant) {
-  auto buffer = std::make_unique<acceld_buffer>(client.shared_from_this(), grant);
+Result<std::shared_ptr<acceld_buffer>> MakeBuffer(Client& client, const Grant& grant) {
+  auto buffer = std::make_shared<acceld_buffer>(client.shared_from_this(), grant);
   TRY(buffer->Open(grant));
   return buffer;
 }
 
-Result<std::unique_ptr<acceld_buffer>> Allocate(Client& client, const char* device, uint64_t size) {
+Result<std::shared_ptr<acceld_buffer>> Allocate(Client& client, const char* device, uint64_t size) {
   return MakeBuffer(client, TRY(TRY(client.connection().Ask())->Allocate(device, size)));
 }
 

@@ -24,8 +24,9 @@ struct Mapping {
   bool writable = false;
 };
 
-// Safe across threads. Ranges have been checked by the caller.
-class Buffer {
+// Safe across threads. Ranges have been checked by the caller. Graphs share it with the
+// application, which keeps its handle but, as it only refers to its hold, not past Disconnect.
+class Buffer : public std::enable_shared_from_this<Buffer> {
  public:
   Buffer(std::shared_ptr<Client> client, const Grant& grant);
   Buffer(const Buffer&) = delete;
@@ -40,6 +41,9 @@ class Buffer {
   BufferId id() const { return id_; }
   uint64_t size() const { return size_; }
   const std::string& device() const { return device_; }
+
+  // It is another tenant's, which the worker that runs this client's kernels may not have.
+  bool withheld() const { return withheld_; }
 
   // As far as this client's own calls have changed it. The worker has the last word.
   bool thought_writable() const { return writable_.load(std::memory_order_relaxed); }
@@ -68,6 +72,7 @@ class Buffer {
   BufferId id_;
   uint64_t size_;
   std::atomic<bool> writable_;
+  bool withheld_;
   bool mapped_writable_ = false;
   Pool* pool_ = nullptr;
   std::string device_;
@@ -75,16 +80,19 @@ class Buffer {
 };
 
 Status ReadOnly();
+Status Withheld();
 
 }  // namespace acceld::client
 
 struct acceld_buffer final : acceld::client::Buffer {
   using Buffer::Buffer;
+  // The application's share. A pool's buffer, which its views lead to, has none.
+  std::shared_ptr<acceld_buffer> self;
 };
 
 namespace acceld::client {
 
-Result<std::unique_ptr<acceld_buffer>> MakeBuffer(Client& client, const Grant& grant);
-Result<std::unique_ptr<acceld_buffer>> Allocate(Client& client, const char* device, uint64_t size);
+Result<std::shared_ptr<acceld_buffer>> MakeBuffer(Client& client, const Grant& grant);
+Result<std::shared_ptr<acceld_buffer>> Allocate(Client& client, const char* device, uint64_t size);
 
 }  // namespace acceld::client

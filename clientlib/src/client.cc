@@ -15,6 +15,17 @@ Client::Client(std::shared_ptr<Connection> connection) : connection_(std::move(c
 
 Client::~Client() = default;
 
+Result<std::shared_ptr<const DeviceList>> Client::Devices() {
+  Requests* requests = TRY(connection_->Ask());
+  std::unique_lock lock(mutex_);
+  if (devices_) return devices_;
+  lock.unlock();
+  auto devices = std::make_shared<DeviceList>();
+  TRY(requests->ListDevices([&](const acceld_device_info& device) { devices->Add(device); }));
+  lock.lock();
+  return devices_ = std::move(devices);
+}
+
 std::shared_ptr<Hold> Client::KeepBuffer(Handle handle) {
   auto hold = std::make_shared<Hold>(shared_from_this(), handle);
   const std::lock_guard lock(mutex_);
@@ -92,7 +103,7 @@ void Client::Release(Handle handle) {
       if (last == 0) continue;
       fences.push_back({record.queue->handle(), last});
       signals.push_back(
-          {record.queue->handle(), record.queue->LastUseOf(handle, shm::Op::kSignal)});
+          {record.queue->handle(), record.queue->LastUseOf(handle, Queue::Use::kSignal)});
     }
   }
   // It fails only when the daemon has gone, and the handle with it.

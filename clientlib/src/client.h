@@ -1,11 +1,13 @@
 // A client's handles: which it holds, and releasing each without overtaking queued commands.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
 
+#include "clientlib/src/devices.h"
 #include "clientlib/src/queue.h"
 
 namespace acceld::client {
@@ -40,6 +42,13 @@ class Client : public std::enable_shared_from_this<Client> {
 
   Connection& connection() const { return *connection_; }
 
+  // The node's devices, which are asked for once.
+  Result<std::shared_ptr<const DeviceList>> Devices();
+
+  // How many buffers this client has made read-only, so that executables know when to look again.
+  uint64_t freezes() const { return freezes_.load(); }
+  void CountFreeze() { ++freezes_; }
+
   // The client keeps a buffer's hold, and the buffer only refers to it, so that Disconnect can give
   // the memory back while the application still has the buffer.
   std::shared_ptr<Hold> KeepBuffer(Handle handle);
@@ -65,7 +74,9 @@ class Client : public std::enable_shared_from_this<Client> {
   };
 
   std::shared_ptr<Connection> connection_;
+  std::atomic<uint64_t> freezes_ = 0;
   std::mutex mutex_;
+  std::shared_ptr<const DeviceList> devices_;
   // Null for a buffer that has been closed while it is still mapped.
   std::unordered_map<Handle, std::shared_ptr<Hold>> buffers_;
   std::vector<QueueRecord> queues_;

@@ -11,8 +11,9 @@ Connection::Connection(posix::Fd socket, bool spin) : requests_(std::move(socket
       pthread_atfork(nullptr, nullptr, [] { ++forks_; });
 }
 
-Status Connection::Greet(const std::string& program, Deadline deadline) {
-  notices_ = TRY(requests_.Hello(program, deadline));
+Status Connection::Greet(const std::string& program, const Isolation& isolation,
+                         Deadline deadline) {
+  notices_ = TRY(requests_.Hello(program, isolation, deadline));
   return {};
 }
 

@@ -15,7 +15,7 @@ class Connection {
   Connection(posix::Fd socket, bool spin);
 
   // The first request.
-  Status Greet(const std::string& program, Deadline deadline);
+  Status Greet(const std::string& program, const Isolation& isolation, Deadline deadline);
 
   // Whether this process is a fork of the one that connected. Nothing may then be locked or sent.
   bool forked() const { return forks_at_birth_ != forks_.load(std::memory_order_relaxed); }

@@ -9,7 +9,7 @@ Status NotAllocated() {
 
 }  // namespace
 
-Pool::Pool(std::shared_ptr<Queue> queue, std::unique_ptr<acceld_buffer> buffer)
+Pool::Pool(std::shared_ptr<Queue> queue, std::shared_ptr<acceld_buffer> buffer)
     : queue_(std::move(queue)), buffer_(std::move(buffer)), ranges_(buffer_->size() / kAlignment) {
   buffer_->set_pool(this);
 }

@@ -17,7 +17,7 @@ class Pool {
   static constexpr uint64_t kAlignment = 256;
 
   // `buffer`'s size is a multiple of kAlignment.
-  Pool(std::shared_ptr<Queue> queue, std::unique_ptr<acceld_buffer> buffer);
+  Pool(std::shared_ptr<Queue> queue, std::shared_ptr<acceld_buffer> buffer);
 
   Connection& connection() const { return buffer_->connection(); }
 
@@ -32,7 +32,7 @@ class Pool {
   Result<uint64_t> FenceOf(const acceld_view& view);
 
   std::shared_ptr<Queue> queue_;
-  std::unique_ptr<acceld_buffer> buffer_;
+  std::shared_ptr<acceld_buffer> buffer_;
   std::mutex mutex_;
   RangeAllocator ranges_;  // In units of kAlignment.
   uint64_t submitted_at_last_free_ = 0;

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <unordered_set>
 
 #include "clientlib/src/wait.h"
 #include "proto/shm/ring.h"
@@ -12,6 +14,19 @@
 namespace acceld::client {
 
 inline constexpr Duration kForever{-1};
+
+// What an executable's nodes name, which its launches need although the ring does not show it.
+struct Footprint {
+  std::unordered_set<Handle> used;
+  std::unordered_set<Handle> signalled;
+  std::unordered_set<BufferId> written;
+};
+
+// Of the last of several commands that are submitted together.
+struct Effects {
+  std::span<const BufferId> written;  // At most one for each of its followers.
+  const std::shared_ptr<const Footprint>* footprint = nullptr;
+};
 
 class Queue {
  public:
@@ -35,6 +50,8 @@ class Queue {
     uint64_t sequence_;
   };
 
+  enum class Use { kAny, kSignal };
+
   Queue(std::shared_ptr<Connection> connection, Grant grant, posix::Mapping ring);
 
   Connection& connection() const { return *connection_; }
@@ -51,10 +68,18 @@ class Queue {
     if (!ring_.HasRoom()) [[unlikely]]
       TRY(AwaitRoom(lock));
     if (ring_.failure()) [[unlikely]]
-      return ring_.status().In("the queue has failed");
+      return Refusal();
     written_[(ring_.submitted() + 1) % shm::kRingSlots] = written;
     return ring_.Push(command);
   }
+
+  // Whole commands, with their followers, that fit in a ring. The first blocks for room, and the
+  // second returns whether there was any.
+  Status SubmitAll(shm::WireSpan commands, const Effects& effects);
+  Result<bool> TrySubmitAll(shm::WireSpan commands, const Effects& effects);
+
+  // Whether something that `worker` made was lost with it, this queue being a later worker's.
+  bool HasOutlived(uint64_t worker) const { return worker != worker_ && !failure(); }
 
   Completion CompletionOf(uint64_t sequence) { return {ring_, sequence}; }
 
@@ -64,12 +89,12 @@ class Queue {
 
   Status Reserve(uint32_t commands, Duration timeout);
 
-  // The unfinished commands are all in the ring, so these cost submission nothing. Each returns a
-  // sequence number, or 0.
+  // The unfinished commands are all in the ring, and their footprints beside it, so these cost
+  // submission next to nothing. Each returns a sequence number, or 0.
 
   // The last command that the worker has yet to end, of those that need the handle. All of them
   // need the queue's own.
-  uint64_t LastUseOf(Handle handle, std::optional<shm::Op> only = std::nullopt);
+  uint64_t LastUseOf(Handle handle, Use use = Use::kAny);
   // The last write to the buffer that has not completed, and perhaps never will.
   uint64_t LastWriteTo(BufferId buffer);
 
@@ -78,16 +103,29 @@ class Queue {
   Status status() const { return ring_.status(); }
 
  private:
+  struct Launch {
+    uint64_t sequence;
+    std::shared_ptr<const Footprint> footprint;
+  };
+
   Status AwaitRoom(std::unique_lock<std::mutex>& lock);
+  Status Refusal() const;
+  void Remember(uint64_t sequence, const std::shared_ptr<const Footprint>& footprint);
+  // The latest launch that has not completed and for which `wanted(footprint)`, or 0.
+  template <typename Predicate>
+  uint64_t FindLaunch(const Predicate& wanted) const;
 
   std::shared_ptr<Connection> connection_;
   Handle handle_;
+  uint64_t worker_;
   std::string device_;
   std::mutex mutex_;
   shm::RingProducer ring_;
   Shelf<shm::Waiter> waiters_;
   // By slot. A buffer may have several handles, so the command itself does not tell.
   std::array<BufferId, shm::kRingSlots> written_{};
+  // Oldest first. Of a run of launches with one footprint, only the last.
+  std::deque<Launch> launches_;
 };
 
 }  // namespace acceld::client

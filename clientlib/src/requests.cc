@@ -87,13 +87,21 @@ Result<Grant> Requests::CallForGrant(int field, Message& message) {
                object.device,
                object.size,
                BufferId{object.buffer_id},
+               object.worker,
+               object.withheld != 0,
                std::move(reply.frame.fds)};
 }
 
-Result<posix::Fd> Requests::Hello(const std::string& program, Deadline deadline) {
+Result<posix::Fd> Requests::Hello(const std::string& program, const Isolation& isolation,
+                                  Deadline deadline) {
+  Acceld__V1__Isolation wanted = ACCELD__V1__ISOLATION__INIT;
+  wanted.kernels = isolation.kernels;
+  if (isolation.group != nullptr) wanted.group = Text(isolation.group);
+  wanted.kernel_timeout_ns = isolation.kernel_timeout.count();
   Acceld__V1__HelloRequest message = ACCELD__V1__HELLO_REQUEST__INIT;
   message.protocol_version = kProtocolVersion;
   message.program = Text(program.c_str());
+  message.isolation = &wanted;
   Reply reply = TRY(Call(ACCELD__V1__REQUEST__REQUEST_HELLO, message, kEmpty, deadline));
   if (reply.frame.fds.empty()) return OutOfDescriptors();
   return std::move(reply.frame.fds.front());
@@ -164,6 +172,39 @@ Result<Grant> Requests::OpenName(const char* name, Duration timeout, Wanted want
   message.timeout_ns = timeout.count();
   message.kind = KindOf(wanted);
   return CallForGrant(ACCELD__V1__REQUEST__REQUEST_OPEN_NAME, message);
+}
+
+Result<Grant> Requests::CreateProgram(ProgramKind kind, uint64_t size,
+                                      std::span<const char* const> devices) {
+  Acceld__V1__CreateProgramRequest message = ACCELD__V1__CREATE_PROGRAM_REQUEST__INIT;
+  message.kind = kind == ProgramKind::kModule ? ACCELD__V1__KIND__KIND_MODULE
+                                              : ACCELD__V1__KIND__KIND_EXECUTABLE;
+  message.size = size;
+  message.n_devices = devices.size();
+  message.devices = const_cast<char**>(devices.data());
+  return CallForGrant(ACCELD__V1__REQUEST__REQUEST_CREATE_PROGRAM, message);
+}
+
+Status Requests::BuildProgram(Handle handle) {
+  Acceld__V1__BuildProgramRequest message = ACCELD__V1__BUILD_PROGRAM_REQUEST__INIT;
+  message.handle = Raw(handle);
+  return Call(ACCELD__V1__REQUEST__REQUEST_BUILD_PROGRAM, message, kEmpty).status();
+}
+
+Result<FoundKernel> Requests::FindKernel(Handle module, const char* name) {
+  Acceld__V1__FindKernelRequest message = ACCELD__V1__FIND_KERNEL_REQUEST__INIT;
+  message.module = Raw(module);
+  message.name = Text(name);
+  const Reply reply =
+      TRY(Call(ACCELD__V1__REQUEST__REQUEST_FIND_KERNEL, message, ACCELD__V1__REPLY__REPLY_KERNEL));
+  const Acceld__V1__FoundKernel& found = *reply.message->kernel;
+  if (!found.has_signature) return FoundKernel{found.index, std::nullopt};
+  std::vector<Parameter> parameters(found.n_parameter_bytes);
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const uint32_t kind = i < found.n_parameter_kinds ? found.parameter_kinds[i] : 0;
+    parameters[i] = {found.parameter_bytes[i], static_cast<Parameter::Kind>(kind)};
+  }
+  return FoundKernel{found.index, std::move(parameters)};
 }
 
 Status Requests::Export(Handle handle, uint32_t flags, acceld_token& token) {

@@ -9,11 +9,12 @@
 #include <vector>
 
 #include "clientlib/src/channel.h"
+#include "proto/base/geometry.h"
 #include "proto/base/ids.h"
 
 namespace acceld::client {
 
-// A buffer, timeline or queue that the daemon has just given this client.
+// An object that the daemon has just given this client.
 struct Grant {
   Handle handle;
   bool is_timeline;
@@ -21,7 +22,23 @@ struct Grant {
   std::string device;
   uint64_t size;
   BufferId buffer_id;
+  uint64_t worker;
+  bool withheld;
   std::vector<posix::Fd> fds;
+};
+
+// Which worker serves the client.
+struct Isolation {
+  bool kernels;
+  const char* group;  // Or null.
+  Duration kernel_timeout;
+};
+
+enum class ProgramKind { kModule, kExecutable };
+
+struct FoundKernel {
+  uint32_t index;
+  Signature signature;
 };
 
 struct Backing {
@@ -44,7 +61,8 @@ class Requests {
   explicit Requests(posix::Fd socket) : channel_(std::move(socket)) {}
 
   // Returns the notice socket.
-  Result<posix::Fd> Hello(const std::string& program, Deadline deadline);
+  Result<posix::Fd> Hello(const std::string& program, const Isolation& isolation,
+                          Deadline deadline);
   Status Goodbye(std::span<const Handle> keep);
 
   Status ListDevices(const std::function<void(const acceld_device_info&)>& visit);
@@ -55,6 +73,11 @@ class Requests {
   Result<Grant> CreateQueue(const char* device);
   Result<Grant> Open(const char* token, Wanted wanted);
   Result<Grant> OpenName(const char* name, Duration timeout, Wanted wanted);
+
+  Result<Grant> CreateProgram(ProgramKind kind, uint64_t size,
+                              std::span<const char* const> devices);
+  Status BuildProgram(Handle handle);
+  Result<FoundKernel> FindKernel(Handle module, const char* name);
 
   // `flags` are those of the C interface.
   Status Export(Handle handle, uint32_t flags, acceld_token& token);

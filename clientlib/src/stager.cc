@@ -51,7 +51,7 @@ Status Stager::MakeRoom(size_t size) {
       std::bit_ceil(std::clamp<uint64_t>(size, kLeastStagingBytes, limits::kStagingBytes));
   // On a host device that is nearly full, less will do.
   for (; !staging_ || staging_->size() < wanted; wanted /= 2) {
-    Result<std::unique_ptr<acceld_buffer>> larger = Allocate(client_, "host:0", wanted);
+    Result<std::shared_ptr<acceld_buffer>> larger = Allocate(client_, "host:0", wanted);
     if (larger.ok()) {
       staging_ = *std::move(larger);
     } else if (larger.status().code() != Code::kResourceExhausted || wanted == kLeastStagingBytes) {

@@ -30,7 +30,7 @@ class Stager {
 
   Client& client_;
   std::shared_ptr<Queue> queue_;
-  std::unique_ptr<acceld_buffer> staging_;
+  std::shared_ptr<acceld_buffer> staging_;
 };
 
 }  // namespace acceld::client

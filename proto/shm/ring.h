@@ -103,36 +103,38 @@ class RingEnd {
   Doorbell client_doorbell_;
 };
 
-// The client's end. Push, HasRoom and FindUnfinished need a lock around them; the rest do not.
+// The client's end. Pushing, HasRoom and FindUnfinished need a lock around them; the rest do not.
 class RingProducer : public RingEnd {
  public:
   using RingEnd::RingEnd;
 
   uint64_t submitted() const { return submitted_.load(std::memory_order_acquire); }
 
-  bool HasRoom() {
-    const uint64_t last = submitted_.load(std::memory_order_relaxed);
-    if (last - known_ended_ < kRingSlots) [[likely]]
-      return true;
-    // One look far ahead saves fetching each slot's line twice, to read it and then to write it.
-    for (uint64_t ahead = kRingSlots; ahead > 0; ahead /= 4) {
-      if (HasEnded(known_ended_ + ahead)) {
-        known_ended_ += ahead;
-        return true;
+  // `slots` is at most kRingSlots.
+  bool HasRoom(uint64_t slots = 1) {
+    const uint64_t last = submitted_.load(std::memory_order_relaxed) + slots;
+    while (last - known_ended_ > kRingSlots) [[unlikely]] {
+        if (!LearnOfEnds()) return false;
       }
-    }
-    return false;
+    return true;
   }
 
   // Needs HasRoom(). Returns the command's sequence number.
   uint64_t Push(const WireCommand& command) {
     const uint64_t sequence = submitted_.load(std::memory_order_relaxed) + 1;
-    Slot& slot = ring_->slot(sequence);
-    slot.Store(command.operands);
-    slot.head.store(sequence << 8 | static_cast<uint64_t>(command.op));  // Pairs with HasNext.
-    submitted_.store(sequence, std::memory_order_release);
-    if (ring_->header.worker_gate.Trip(sequence)) worker_doorbell_.Ring();
-    return sequence;
+    Write(sequence, command, std::memory_order_seq_cst);
+    return Announce(sequence);
+  }
+
+  // Whole commands, each a head with its followers, which the worker then sees all at once. Needs
+  // room for them. Returns the last one's sequence number.
+  uint64_t PushAll(WireSpan commands) {
+    const uint64_t first = submitted_.load(std::memory_order_relaxed) + 1;
+    for (size_t i = 1; i < commands.size(); ++i) {
+      Write(first + i, commands[i], std::memory_order_release);
+    }
+    Write(first, commands.front(), std::memory_order_seq_cst);
+    return Announce(first + commands.size() - 1);
   }
 
   // Whether the command has completed or been skipped. Pairs with RingConsumer::End.
@@ -169,6 +171,29 @@ class RingProducer : public RingEnd {
   const Doorbell& doorbell() const { return client_doorbell_; }
 
  private:
+  // One look far ahead saves fetching each slot's line twice, to read it and then to write it.
+  bool LearnOfEnds() {
+    for (uint64_t ahead = kRingSlots; ahead > 0; ahead /= 4) {
+      if (HasEnded(known_ended_ + ahead)) {
+        known_ended_ += ahead;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void Write(uint64_t sequence, const WireCommand& command, std::memory_order order) {
+    Slot& slot = ring_->slot(sequence);
+    slot.Store(command.operands);
+    slot.head.store(sequence << 8 | static_cast<uint64_t>(command.op), order);  // For HasNext.
+  }
+
+  uint64_t Announce(uint64_t last) {
+    submitted_.store(last, std::memory_order_release);
+    if (ring_->header.worker_gate.Trip(last)) worker_doorbell_.Ring();
+    return last;
+  }
+
   std::atomic<uint64_t> submitted_ = 0;
   uint64_t known_ended_ = 0;
   mutable std::atomic<bool> failure_was_read_ = false;

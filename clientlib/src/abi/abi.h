@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "clientlib/src/buffer.h"
+#include "clientlib/src/graph/recorder.h"
 #include "clientlib/src/pool.h"
 #include "clientlib/src/timeline.h"
 
@@ -24,6 +25,17 @@ struct acceld_queue {
   acceld::client::Connection& connection() const { return queue->connection(); }
   std::shared_ptr<acceld::client::Client> client;
   std::shared_ptr<acceld::client::Queue> queue;
+  acceld::client::Recorder recorder{};
+};
+
+struct acceld_kernel {
+  acceld::client::Connection& connection() const { return kernel->connection(); }
+  std::shared_ptr<const acceld::client::Kernel> kernel;
+};
+
+struct acceld_graph {
+  acceld::client::Connection& connection() const { return graph->connection(); }
+  std::shared_ptr<acceld::client::Graph> graph;
 };
 
 struct acceld_mapping final : acceld::client::Mapping {
@@ -49,10 +61,8 @@ acceld_code ReportException() noexcept;
 template <typename Body, typename... Pointees>
 acceld_code Guarded(const Body& body, Pointees*... pointers) noexcept {
   try {
-    if ((!pointers || ...)) [[unlikely]] {
-      return Report(
-          Fail(Code::kInvalidArgument, "an argument is null, or an object that was closed"));
-    }
+    if ((!pointers || ...)) [[unlikely]]
+      return Report(NullArgument());
     const Status status = body();
     return status.ok() ? ACCELD_OK : Report(status);
   } catch (...) {
@@ -64,6 +74,16 @@ acceld_code Guarded(const Body& body, Pointees*... pointers) noexcept {
 template <typename Object>
 void Close(Object* object) noexcept {
   if (object != nullptr && !object->connection().forked()) delete object;
+}
+
+// Stands for an array among Guarded's pointers: one that is empty may be null.
+inline const void* ArrayOf(const void* items, size_t count) { return count == 0 ? "" : items; }
+
+// Gives the application its share, until acceld_buffer_close.
+inline acceld_buffer* HandOut(std::shared_ptr<acceld_buffer> buffer) {
+  acceld_buffer* raw = buffer.get();
+  raw->self = std::move(buffer);
+  return raw;
 }
 
 inline Status CheckFlags(uint32_t flags, uint32_t known) {

@@ -20,15 +20,15 @@ acceld_code acceld_client_allocate(acceld_client* client, const char* device, ui
                                    acceld_buffer** buffer) {
   return Guarded(
       [&]() -> Status {
-        *buffer = TRY(Allocate(*client->client, device, size)).release();
+        *buffer = HandOut(TRY(Allocate(*client->client, device, size)));
         return {};
       },
       client, device, buffer);
 }
 
 void acceld_buffer_close(acceld_buffer* buffer) {
-  // A pool's buffer can be reached through its views, but is the pool's to close.
-  if (buffer != nullptr && buffer->pool() == nullptr) Close(buffer);
+  if (buffer == nullptr || buffer->connection().forked()) return;
+  const std::shared_ptr<acceld_buffer> share = std::move(buffer->self);
 }
 
 uint64_t acceld_buffer_size(const acceld_buffer* buffer) { return buffer ? buffer->size() : 0; }
@@ -68,24 +68,25 @@ acceld_code acceld_view_slice(acceld_view view, uint64_t offset, uint64_t size,
                               acceld_view* slice) {
   return Guarded(
       [&]() -> Status {
+        if (view.buffer == nullptr && !SlotOf(view)) return NullArgument();
         TRY(CheckRange(view.offset, view.size, UINT64_MAX));
         TRY(CheckRange(offset, size, view.size));
         *slice = {view.buffer, view.offset + offset, size, view.block};
         return {};
       },
-      view.buffer, slice);
+      slice);
 }
 
 acceld_code acceld_view_write(acceld_view view, uint64_t offset, const void* data, size_t size) {
   return Guarded(
       [&]() -> Status { return view.buffer->Write(TRY(Locate(view, offset, size)), data, size); },
-      view.buffer, size == 0 ? "" : data);
+      view.buffer, ArrayOf(data, size));
 }
 
 acceld_code acceld_view_read(acceld_view view, uint64_t offset, void* data, size_t size) {
   return Guarded(
       [&]() -> Status { return view.buffer->Read(TRY(Locate(view, offset, size)), data, size); },
-      view.buffer, size == 0 ? "" : static_cast<const char*>(data));
+      view.buffer, ArrayOf(data, size));
 }
 
 acceld_code acceld_view_wait(acceld_view view, int64_t timeout_ns) {

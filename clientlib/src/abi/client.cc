@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "clientlib/src/abi/abi.h"
+#include "proto/base/names.h"
 #include "proto/posix/directory.h"
 #include "proto/posix/socket.h"
 
@@ -53,12 +54,16 @@ Result<std::shared_ptr<Client>> Connect(const acceld_connect_options* given) {
       options.timeout_ns == 0 ? limits::kConnectTimeout : Duration(options.timeout_ns);
   const Deadline deadline = DeadlineAfter(timeout);
   posix::Fd socket = TRY(Dial(options, timeout));
-  TRY(CheckFlags(options.flags, ACCELD_CONNECT_NO_SPIN | ACCELD_CONNECT_SOCKET));
+  TRY(CheckFlags(options.flags,
+                 ACCELD_CONNECT_NO_SPIN | ACCELD_CONNECT_SOCKET | ACCELD_CONNECT_KERNELS));
+  if (options.group != nullptr) TRY(CheckName(options.group).In("cannot join the group"));
+  const Isolation isolation{(options.flags & ACCELD_CONNECT_KERNELS) != 0, options.group,
+                            Duration(std::max<int64_t>(options.kernel_timeout_ns, 0))};
   const bool spin = TRY(ShouldSpin(options.flags));
   auto connection = std::make_shared<Connection>(std::move(socket), spin);
   const std::string_view program =
       options.program != nullptr ? options.program : program_invocation_short_name;
-  TRY(connection->Greet(Printable(program.substr(0, limits::kNameBytes)), deadline));
+  TRY(connection->Greet(Printable(program.substr(0, limits::kNameBytes)), isolation, deadline));
   return std::make_shared<Client>(std::move(connection));
 }
 
@@ -73,7 +78,7 @@ Status Open(Client& client, acceld_buffer** buffer, acceld_timeline** timeline,
                         : buffer == nullptr ? Wanted::kTimeline
                                             : Wanted::kEither;
   Grant grant = TRY(request(*TRY(client.connection().Ask()), wanted));
-  std::unique_ptr<acceld_buffer> opened_buffer;
+  std::shared_ptr<acceld_buffer> opened_buffer;
   std::shared_ptr<Timeline> opened_timeline;
   if (grant.is_timeline) {
     opened_timeline = TRY(Timeline::Open(client, std::move(grant)));
@@ -82,7 +87,7 @@ Status Open(Client& client, acceld_buffer** buffer, acceld_timeline** timeline,
   }
   if (timeline != nullptr)
     *timeline = opened_timeline ? new acceld_timeline{opened_timeline} : nullptr;
-  if (buffer != nullptr) *buffer = opened_buffer.release();
+  if (buffer != nullptr) *buffer = opened_buffer ? HandOut(std::move(opened_buffer)) : nullptr;
   return {};
 }
 

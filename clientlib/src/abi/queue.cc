@@ -5,46 +5,69 @@
 namespace acceld::client {
 namespace {
 
-Status CheckSameClient(const Queue& queue, const Connection& other) {
-  if (&queue.connection() == &other) return {};
-  return Fail(Code::kInvalidArgument,
-              "the queue is another client's: pass the object to that client with a token");
-}
-
-Status CheckSource(const Queue& queue, const acceld_view& view) {
-  TRY(CheckSameClient(queue, view.buffer->connection()));
-  TRY(CheckRange(view.offset, view.size, view.buffer->size()));
-  Pool* pool = view.buffer->pool();
-  return pool == nullptr ? Status() : pool->CheckForQueue(view, queue);
-}
-
-Status CheckDestination(const Queue& queue, const acceld_view& view) {
-  TRY(CheckSource(queue, view));
-  return view.buffer->thought_writable() ? Status() : ReadOnly();
-}
-
-Status SubmitCopy(Queue& queue, const acceld_view& dst, const acceld_view& src,
-                  const Shape& shape) {
-  TRY(CheckDestination(queue, dst));
-  TRY(CheckSource(queue, src));
-  const shm::Operands operands{dst.buffer->handle(), src.buffer->handle(), dst.offset, src.offset,
-                               shape};
-  return queue.Submit({shm::Op::kCopy, operands}, dst.buffer->id()).status();
-}
-
-Status SubmitOnTimeline(Queue& queue, shm::Op op, const Timeline& timeline, uint64_t value) {
-  TRY(CheckSameClient(queue, timeline.connection()));
-  return queue.Submit({op, {.target = timeline.handle(), .operand = value}}).status();
-}
-
-Status SubmitSignal(Queue& queue, Timeline& timeline, uint64_t value) {
-  TRY(CheckSameClient(queue, timeline.connection()));
-  TRY(timeline.CheckCanSignal());
+// Makes a node of what `make(scope)` returns. Out of line, away from the commands that run.
+template <typename Make>
+[[gnu::cold, gnu::noinline]] Status Record(acceld_queue& queue, const Make& make) {
   TRY(queue.connection().CheckUsable());
-  Status status = SubmitOnTimeline(queue, shm::Op::kSignal, timeline, value);
+  return queue.recorder.Record(*queue.queue, make(Scope::OfGraph(queue.connection())));
+}
+
+Status SubmitCopy(acceld_queue& queue, const acceld_view& dst, const acceld_view& src,
+                  const Shape* strided) {
+  if (queue.recorder.active()) [[unlikely]] {
+    return Record(queue, [&](Scope scope) { return Command::Copy(scope, dst, src, strided); });
+  }
+  TRY(Scope::OfQueue(*queue.queue).CheckCopy(dst, src, strided));
+  const shm::Operands operands{dst.buffer->handle(), src.buffer->handle(), dst.offset, src.offset,
+                               strided != nullptr ? *strided : Shape::Contiguous(src.size)};
+  return queue.queue->Submit({shm::Op::kCopy, operands}, dst.buffer->id()).status();
+}
+
+Status SubmitFill(acceld_queue& queue, const acceld_view& dst, uint8_t value) {
+  if (queue.recorder.active()) [[unlikely]] {
+    return Record(queue, [&](Scope scope) { return Command::Fill(scope, dst, value); });
+  }
+  TRY(Scope::OfQueue(*queue.queue).CheckView(dst, Access::kWrite));
+  const shm::Operands operands{
+      dst.buffer->handle(), {}, dst.offset, value, Shape::Contiguous(dst.size)};
+  return queue.queue->Submit({shm::Op::kFill, operands}, dst.buffer->id()).status();
+}
+
+Status SubmitOnTimeline(acceld_queue& queue, shm::Op op, const std::shared_ptr<Timeline>& timeline,
+                        uint64_t value) {
+  if (queue.recorder.active()) [[unlikely]] {
+    return Record(queue,
+                  [&](Scope scope) { return Command::OnTimeline(scope, op, timeline, value); });
+  }
+  TRY(Scope::OfQueue(*queue.queue).CheckTimeline(*timeline, op));
+  TRY(queue.connection().CheckUsable());
+  const Result<uint64_t> submitted =
+      queue.queue->Submit({op, {.target = timeline->handle(), .operand = value}});
   // The outcome must not depend on whether the queue failed just before this call or just after.
-  if (!status.ok() && queue.failure()) timeline.shared().FailShortOf(value, *queue.failure());
-  return status;
+  if (!submitted.ok() && op == shm::Op::kSignal && queue.queue->failure()) {
+    timeline->shared().FailShortOf(value, *queue.queue->failure());
+  }
+  return submitted.status();
+}
+
+Status SubmitKernel(acceld_queue& queue, const std::shared_ptr<const Kernel>& kernel,
+                    const acceld_geometry& geometry, std::span<const acceld_argument> arguments) {
+  const auto make = [&](Scope scope) {
+    return Command::Launch(scope, kernel, geometry, arguments);
+  };
+  if (queue.recorder.active()) return Record(queue, make);
+  TRY(queue.connection().CheckUsable());
+  const Command command = TRY(make(Scope::OfQueue(*queue.queue)));
+  const Incarnation* incarnation = TRY(command.Place(queue.queue->device()));
+  if (queue.queue->HasOutlived(incarnation->module->worker())) return incarnation->Lost();
+  std::vector<shm::WireCommand> wire;
+  wire.reserve(command.room());
+  command.Encode(incarnation, wire);
+  std::vector<BufferId> written;
+  for (const Operand& operand : command.operands) {
+    if (operand.access == Access::kWrite) written.push_back(operand.buffer->id());
+  }
+  return queue.queue->SubmitAll(wire, {written});
 }
 
 }  // namespace
@@ -69,60 +92,55 @@ const char* acceld_queue_device(const acceld_queue* queue) {
 
 [[gnu::flatten]] acceld_code acceld_queue_copy(acceld_queue* queue, acceld_view dst,
                                                acceld_view src) {
-  return Guarded(
-      [&] {
-        if (dst.size != src.size) {
-          return Fail(Code::kInvalidArgument, "cannot copy ", src.size, " bytes to a view of ",
-                      dst.size, ": take a view of the larger side");
-        }
-        return SubmitCopy(*queue->queue, dst, src, Shape::Contiguous(src.size));
-      },
-      queue, dst.buffer, src.buffer);
+  return Guarded([&] { return SubmitCopy(*queue, dst, src, nullptr); }, queue);
 }
 
 acceld_code acceld_queue_copy_strided(acceld_queue* queue, acceld_view dst, acceld_view src,
                                       uint64_t count, uint64_t block, uint64_t dst_stride,
                                       uint64_t src_stride) {
-  return Guarded(
-      [&]() -> Status {
-        const Shape shape{count, block, dst_stride, src_stride};
-        TRY(CheckCopy(shape, {dst.offset, dst.size}, {src.offset, src.size},
-                      dst.buffer->id() == src.buffer->id()));
-        return SubmitCopy(*queue->queue, dst, src, shape);
-      },
-      queue, dst.buffer, src.buffer);
+  const Shape shape{count, block, dst_stride, src_stride};
+  return Guarded([&] { return SubmitCopy(*queue, dst, src, &shape); }, queue);
 }
 
 acceld_code acceld_queue_fill(acceld_queue* queue, acceld_view dst, uint8_t value) {
-  return Guarded(
-      [&]() -> Status {
-        TRY(CheckDestination(*queue->queue, dst));
-        const shm::Operands operands{
-            dst.buffer->handle(), {}, dst.offset, value, Shape::Contiguous(dst.size)};
-        return queue->queue->Submit({shm::Op::kFill, operands}, dst.buffer->id()).status();
-      },
-      queue, dst.buffer);
+  return Guarded([&] { return SubmitFill(*queue, dst, value); }, queue);
 }
 
 acceld_code acceld_queue_wait(acceld_queue* queue, acceld_timeline* timeline, uint64_t value) {
   return Guarded(
-      [&] { return SubmitOnTimeline(*queue->queue, shm::Op::kWait, *timeline->timeline, value); },
-      queue, timeline);
+      [&] { return SubmitOnTimeline(*queue, shm::Op::kWait, timeline->timeline, value); }, queue,
+      timeline);
 }
 
 acceld_code acceld_queue_signal(acceld_queue* queue, acceld_timeline* timeline, uint64_t value) {
-  return Guarded([&] { return SubmitSignal(*queue->queue, *timeline->timeline, value); }, queue,
-                 timeline);
+  return Guarded(
+      [&] { return SubmitOnTimeline(*queue, shm::Op::kSignal, timeline->timeline, value); }, queue,
+      timeline);
+}
+
+acceld_code acceld_queue_launch_kernel(acceld_queue* queue, acceld_kernel* kernel,
+                                       acceld_geometry geometry, const acceld_argument* arguments,
+                                       size_t count) {
+  return Guarded(
+      [&] {
+        return SubmitKernel(*queue, kernel->kernel, geometry, {arguments, count});
+      },
+      queue, kernel, ArrayOf(arguments, count));
 }
 
 [[gnu::flatten]] acceld_code acceld_queue_synchronize(acceld_queue* queue, int64_t timeout_ns) {
   return Guarded(
-      [&] { return queue->queue->Await(queue->queue->submitted(), Duration(timeout_ns)); }, queue);
+      [&]() -> Status {
+        TRY(queue->recorder.CheckIdle("synchronize"));
+        return queue->queue->Await(queue->queue->submitted(), Duration(timeout_ns));
+      },
+      queue);
 }
 
 acceld_code acceld_queue_query(acceld_queue* queue, int* idle) {
   return Guarded(
       [&]() -> Status {
+        TRY(queue->recorder.CheckIdle("query"));
         *idle =
             TRY(Look(queue->connection(), queue->queue->CompletionOf(queue->queue->submitted())));
         return {};
@@ -136,7 +154,8 @@ acceld_code acceld_queue_reserve(acceld_queue* queue, uint32_t commands, int64_t
 
 acceld_code acceld_queue_watch(acceld_queue* queue, acceld_watch** watch) {
   return Guarded(
-      [&] {
+      [&]() -> Status {
+        TRY(queue->recorder.CheckIdle("watch"));
         return StartWatch(queue->queue, queue->connection(),
                           queue->queue->CompletionOf(queue->queue->submitted()), watch);
       },
