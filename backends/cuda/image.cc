@@ -3,11 +3,10 @@
 #include <elf.h>
 
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 #include "backends/elf.h"
-#include "proto/base/shape.h"
+#include "backends/records.h"
 
 namespace acceld::backend::cuda {
 namespace {
@@ -33,31 +32,25 @@ struct PartHeader {
 
 // Takes a header and its body from the front of `rest`, and returns the body.
 template <typename Header>
-Result<std::string_view> TakeRecord(std::string_view& rest) {
-  Header header{};
-  rest.copy(reinterpret_cast<char*>(&header), sizeof header);
-  if (header.header_bytes < sizeof header ||
-      !RangeFits(header.header_bytes, header.body_bytes, rest.size())) {
-    return Fail(Code::kInvalidArgument, "the module is a truncated or damaged fatbin: a header of ",
-                header.header_bytes, " bytes announces ", header.body_bytes, " more, where ",
-                rest.size(), " are left");
+Result<std::span<const std::byte>> TakeRecord(std::span<const std::byte>& rest) {
+  const auto header = TRY(RecordAt<Header>(rest, 0));
+  if (header.header_bytes < sizeof header) {
+    return Fail(Code::kInvalidArgument, "the module is a damaged fatbin: a header is too short");
   }
-  const std::string_view body = rest.substr(header.header_bytes, header.body_bytes);
-  rest.remove_prefix(header.header_bytes + header.body_bytes);
+  const auto body = TRY(PartOf(rest, header.header_bytes, header.body_bytes));
+  rest = rest.subspan(header.header_bytes + header.body_bytes);
   return body;
 }
 
-Status CheckFatbin(std::string_view image) {
-  std::string_view parts = TRY(TakeRecord<FatbinHeader>(image));
+Status CheckFatbin(std::span<const std::byte> image) {
+  auto parts = TRY(TakeRecord<FatbinHeader>(image));
   while (!parts.empty()) TRY(TakeRecord<PartHeader>(parts));
   return {};
 }
 
 Status CheckCubin(std::span<const std::byte> image) {
   TRY(CheckElfIsWhole(image));
-  Elf64_Ehdr header;
-  std::memcpy(&header, image.data(), sizeof header);
-  if (header.e_machine == EM_CUDA) return {};
+  if (TRY(RecordAt<Elf64_Ehdr>(image, 0)).e_machine == EM_CUDA) return {};
   return Fail(Code::kInvalidArgument,
               "the module is an ELF file, but not a cubin: build it with nvcc -ptx, -cubin or "
               "-fatbin");
@@ -80,7 +73,7 @@ Result<std::string> PtxIn(std::string_view text) {
 Result<std::optional<std::string>> CheckImage(std::span<const std::byte> image) {
   const std::string_view text(reinterpret_cast<const char*>(image.data()), image.size());
   if (!IsElf(image) && !text.starts_with(kFatbinMagic)) return TRY(PtxIn(text));
-  TRY(IsElf(image) ? CheckCubin(image) : CheckFatbin(text));
+  TRY(IsElf(image) ? CheckCubin(image) : CheckFatbin(image));
   return std::nullopt;
 }
 

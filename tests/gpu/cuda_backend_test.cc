@@ -289,7 +289,10 @@ TEST_F(CudaBackendTest, NoPrefixOfACubinOrAFatbinReachesTheDriver) {
     std::string overlong_part = gpu::KernelsImage("cuda.fatbin");
     overlong_part[16 + 11] = 1;
     EXPECT_THAT(Outcome(gpu.Load(overlong_part).status()),
-                FailedWith("INVALID_ARGUMENT", "damaged"));
+                FailedWith("INVALID_ARGUMENT", "truncated"));
+    std::string endless = gpu::KernelsImage("cuda.fatbin");
+    endless.replace(16, 16, 16, '\0');
+    EXPECT_THAT(Outcome(gpu.Load(endless).status()), FailedWith("INVALID_ARGUMENT", "damaged"));
   });
   EXPECT_EQ(fake.count("cuModuleLoadDataEx"), 1);
 }

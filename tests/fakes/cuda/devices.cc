@@ -1,12 +1,10 @@
 // Initialization, devices and contexts.
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <sstream>
 
+#include "tests/fakes/core/visible.h"
 #include "tests/fakes/cuda/state.h"
 
 namespace acceld::fake::cuda {
@@ -23,37 +21,16 @@ thread_local struct {
 // Every byte of a device's UUID is this.
 int UuidByte(int device) { return 0xa0 + device; }
 
-// An ordinal or a UUID, which may be cut short.
-bool Names(const std::string& word, int device) {
-  const std::string byte = Cat('a', device);
-  const std::string pair = byte + byte;
-  const std::string uuid =
-      Cat("GPU-", pair, pair, '-', pair, '-', pair, '-', pair, '-', pair, pair, pair);
-  return word == std::to_string(device) || (word.size() > 5 && uuid.starts_with(word));
-}
-
-// The list ends at the first entry that names no device.
-std::vector<int> VisibleDevices(const Machine& machine) {
-  std::vector<int> all(machine.devices);
-  for (int device = 0; device < machine.devices; ++device) all[device] = device;
-  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (list == nullptr) return all;
-  std::vector<int> visible;
-  std::istringstream words(list);
-  for (std::string word; std::getline(words, word, ',');) {
-    const auto named = std::find_if(all.begin(), all.end(), [&](int d) { return Names(word, d); });
-    if (named == all.end()) break;
-    visible.push_back(*named);
-    all.erase(named);
-  }
-  return visible;
+std::string UuidOf(int device) {
+  const std::string pair = Cat('a', device, 'a', device);
+  return Cat("GPU-", pair, pair, '-', pair, '-', pair, '-', pair, '-', pair, pair, pair);
 }
 
 CUresult Init(unsigned flags) {
   Require(flags == 0, "the flags must be 0");
   const std::lock_guard lock(state().mutex);
   if (state().initialized_by == 0) {
-    state().visible = VisibleDevices(state().machine);
+    state().visible = Chosen("CUDA_VISIBLE_DEVICES", AllDevices(state().machine), UuidOf);
     if (state().visible.empty()) return CUDA_ERROR_NO_DEVICE;
     state().initialized_by = getpid();
   }

@@ -70,15 +70,8 @@ CUresult Admit(std::string_view name, Needs needs) {
 }
 
 CUresult Refuse(std::string_view name) {
-  try {
-    throw;
-  } catch (const OutOfMemory&) {
-    return CUDA_ERROR_OUT_OF_MEMORY;
-  } catch (const Breach& breach) {
-    // After a sticky error nothing can be cleaned up in order, so nobody is to blame.
-    if (state().sticky_error == 0) state().board.Breach(Cat(name, ": ", breach.what()));
-    return breach.error != 0 ? static_cast<CUresult>(breach.error) : CUDA_ERROR_INVALID_VALUE;
-  }
+  return static_cast<CUresult>(ErrorFor(state().board, name, state().sticky_error,
+                                        CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_INVALID_VALUE));
 }
 
 }  // namespace acceld::fake::cuda
