@@ -3,6 +3,7 @@ project(acceld VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ACCELD_GATEWAY "Build the gRPC gateway and accelctl" ON)
 option(ACCELD_CUDA "Build the CUDA backend, if the CUDA Toolkit's headers are found" ON)
+option(ACCELD_LEVEL_ZERO "Build the Level Zero backend, if its headers are found" ON)
 option(ACCELD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ACCELD_BENCH "Build the benchmarks, which need their peers' packages" OFF)
 option(ACCELD_WERROR "Treat warnings as errors" OFF)

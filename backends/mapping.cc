@@ -2,6 +2,7 @@
 
 #include "backends/cuda/mapping.h"
 #include "backends/hip/mapping.h"
+#include "backends/level_zero/mapping.h"
 #include "backends/vendors.h"
 
 namespace acceld::backend {
@@ -11,6 +12,7 @@ Result<std::unique_ptr<DeviceMapping>> MapDeviceMemory(std::string_view vendor,
                                                        bool writable) {
   if (vendor == kCuda) return cuda::Map(uuid, fd, size, writable);
   if (vendor == kHip) return hip::Map(uuid, fd, size, writable);
+  if (vendor == kZe) return ze::Map(uuid, fd, size);
   return Fail(Code::kUnimplemented, "this build of libacceld cannot map memory of ", Quote(vendor));
 }
 

@@ -6,6 +6,9 @@
 #ifdef ACCELD_HAS_FAKE_CUDA
 #include "tests/fakes/fake_cuda.h"
 #endif
+#ifdef ACCELD_HAS_FAKE_ZE
+#include "tests/fakes/fake_ze.h"
+#endif
 
 namespace acceld::testing {
 namespace {
@@ -17,6 +20,9 @@ std::vector<std::string> Vendors() {
   std::vector<std::string> vendors = {"host", "hip6", "hip7"};
 #ifdef ACCELD_HAS_FAKE_CUDA
   vendors.emplace_back("cuda");
+#endif
+#ifdef ACCELD_HAS_FAKE_ZE
+  vendors.emplace_back("ze");
 #endif
   return vendors;
 }
@@ -44,6 +50,13 @@ Conformance::Conformance() : device(VendorOf(GetParam()) + ":0") {
     options.environment = hip->environment();
     fake = hip;
   }
+#ifdef ACCELD_HAS_FAKE_ZE
+  if (GetParam() == "ze" && !options.real_gpus) {
+    const auto ze = std::make_shared<FakeZe>();
+    options.environment = ze->environment();
+    fake = ze;
+  }
+#endif
   client = daemon.emplace(options).Connect();
   queue = client.queue(device);
   for (const Device& found : client.devices()) {

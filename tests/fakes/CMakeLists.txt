@@ -23,3 +23,7 @@ if(TARGET acceld_cuda_headers)
   target_link_libraries(acceld_fake_cuda INTERFACE acceld_fake_fixture)
   add_dependencies(acceld_fake_cuda acceld_fake_libcuda)
 endif()
+
+if(TARGET acceld_ze_headers)
+  add_subdirectory(level_zero)
+endif()

@@ -65,6 +65,7 @@ void Daemon::Start() {
   if (!options_.real_gpus) {
     environment.emplace_back("CUDA_VISIBLE_DEVICES=");
     environment.emplace_back("HIP_VISIBLE_DEVICES=-1");  // HIP may take an empty one for unset.
+    environment.emplace_back("ZE_AFFINITY_MASK=9999");   // An empty one hides nothing.
   }
   environment.insert(environment.end(), options_.environment.begin(), options_.environment.end());
 

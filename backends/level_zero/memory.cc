@@ -1,0 +1,117 @@
+// The specification does not say who closes a dma-buf's descriptor, and Intel's driver has changed
+// its mind about both directions. One left open would hold GPU memory for good, and one closed
+// twice may be somebody else's by then. So this code looks at what the driver did.
+#include "backends/level_zero/memory.h"
+
+#include <sys/stat.h>
+
+#include "proto/base/shape.h"
+#include "proto/posix/memory.h"
+
+namespace acceld::backend::ze {
+namespace {
+
+// Closes `number` if it is still a descriptor of `file`, and returns whether it was. No other
+// thread may know the file, or it could have opened it under that number meanwhile.
+bool CloseIfLeftOpen(int number, const posix::Fd& file) {
+  struct stat found {};
+  struct stat expected {};
+  const bool open = fstat(number, &found) == 0 && fstat(file.get(), &expected) == 0 &&
+                    found.st_dev == expected.st_dev && found.st_ino == expected.st_ino;
+  if (open) const posix::Fd closer(number);
+  return open;
+}
+
+// A pNext chain that starts with `extension`, or before it with leave for a large allocation.
+class Chain {
+ public:
+  Chain(const Gpu& gpu, uint64_t size, const void* extension)
+      : relaxed_{ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC, extension,
+                 ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE},
+        large_(size > gpu.max_allocation && gpu.Has(ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME)) {}
+
+  const void* head() const { return large_ ? &relaxed_ : relaxed_.pNext; }
+
+ private:
+  ze_relaxed_allocation_limits_exp_desc_t relaxed_;
+  bool large_;
+};
+
+// Takes what a zeMemAlloc call gave, and commits it, so that a shortage shows now and not in a
+// copy.
+Result<Allocation> MakeResident(const Context& context, void* pointer, uint64_t size) {
+  Allocation allocation(pointer, {&context});
+  TRY(ZE_CALL(context.driver(), zeContextMakeMemoryResident, context.handle(), context.device(),
+              pointer, size));
+  return allocation;
+}
+
+}  // namespace
+
+Result<Allocator> Allocator::Create(const Context& context) {
+  Allocator allocator(context);
+  const posix::Fd sample = TRY(allocator.Export(TRY(allocator.Allocate(1))));
+  posix::Fd lent = TRY(posix::Fd::Duplicate(sample.get()));
+  const Allocation imported(TRY(allocator.ImportRaw(lent.get(), 1)), {&context});
+  allocator.import_closes_ = !CloseIfLeftOpen(lent.release(), sample);
+  return allocator;
+}
+
+Result<Allocation> Allocator::Allocate(uint64_t size) const {
+  const ze_external_memory_export_desc_t exportable{ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC,
+                                                    nullptr, ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF};
+  return MakeResident(*context_, TRY(AllocateWith(&exportable, size)), size);
+}
+
+Result<posix::Fd> Allocator::Export(Allocation allocation) const {
+  ze_external_memory_export_fd_t exported{ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD, nullptr,
+                                          ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF, -1};
+  ze_memory_allocation_properties_t properties{ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES,
+                                               &exported};
+  TRY(ZE_CALL(context_->driver(), zeMemGetAllocProperties, context_->handle(), allocation.get(),
+              &properties, nullptr));
+  posix::Fd own = TRY(posix::Fd::Duplicate(exported.fd));
+  allocation.reset();
+  CloseIfLeftOpen(exported.fd, own);
+  return own;
+}
+
+Result<Allocation> Allocator::Import(int fd, uint64_t size) const {
+  posix::Fd lent = TRY(posix::Fd::Duplicate(fd));
+  void* pointer = TRY(ImportRaw(lent.get(), size));
+  if (import_closes_) lent.release();
+  return MakeResident(*context_, pointer, size);
+}
+
+Result<Allocation> Allocator::AllocateHost(uint64_t size, const void* extension,
+                                           ze_host_mem_alloc_flags_t flags) const {
+  const Chain chain(context_->gpu(), size, extension);
+  const ze_host_mem_alloc_desc_t description{ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC, chain.head(),
+                                             flags};
+  void* pointer = nullptr;
+  TRY(ZE_CALL(context_->driver(), zeMemAllocHost, context_->handle(), &description, size,
+              posix::PageBytes(), &pointer));
+  return MakeResident(*context_, pointer, size);
+}
+
+Result<void*> Allocator::ImportRaw(int fd, uint64_t size) const {
+  const ze_external_memory_import_fd_t source{ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD, nullptr,
+                                              ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF, fd};
+  return AllocateWith(&source, size);
+}
+
+Result<void*> Allocator::AllocateWith(const void* extension, uint64_t size) const {
+  if (!RangeFits(size, kGranularity, UINT64_MAX)) {
+    return Fail(Code::kResourceExhausted, "no GPU holds ", FormatSize(size));
+  }
+  const uint64_t extent = RoundUp(size, kGranularity);
+  const Chain chain(context_->gpu(), extent, extension);
+  const ze_device_mem_alloc_desc_t description{ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC,
+                                               chain.head()};
+  void* pointer = nullptr;
+  TRY(ZE_CALL(context_->driver(), zeMemAllocDevice, context_->handle(), &description, extent,
+              kGranularity, context_->device(), &pointer));
+  return pointer;
+}
+
+}  // namespace acceld::backend::ze

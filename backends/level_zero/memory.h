@@ -1,0 +1,53 @@
+// A context's memory: the GPU's own, which processes share as dma-bufs, and the host's.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "backends/level_zero/context.h"
+#include "proto/base/sizes.h"
+#include "proto/posix/fd.h"
+
+namespace acceld::backend::ze {
+
+// The page of a GPU's own memory.
+inline constexpr uint64_t kGranularity = 64 * kKiB;
+
+struct Freer {
+  void operator()(void* pointer) const { context->driver().zeMemFree(context->handle(), pointer); }
+  const Context* context = nullptr;
+};
+
+// A context's hold on memory. Descriptors and other imports have holds of their own.
+using Allocation = std::unique_ptr<void, Freer>;
+
+// Safe from any thread. Its context must outlive it and what it makes. Sizes are more than 0.
+class Allocator {
+ public:
+  // Makes and frees one small allocation.
+  static Result<Allocator> Create(const Context& context);
+
+  // Room for `size` bytes, with whatever was there before.
+  Result<Allocation> Allocate(uint64_t size) const;
+
+  // Trades what Allocate returned for a descriptor.
+  Result<posix::Fd> Export(Allocation allocation) const;
+
+  // Does not take the descriptor, which may be of a peer's memory.
+  Result<Allocation> Import(int fd, uint64_t size) const;
+
+  // `extension` is a descriptor for the pNext chain.
+  Result<Allocation> AllocateHost(uint64_t size, const void* extension = nullptr,
+                                  ze_host_mem_alloc_flags_t flags = 0) const;
+
+ private:
+  explicit Allocator(const Context& context) : context_(&context) {}
+
+  Result<void*> AllocateWith(const void* extension, uint64_t size) const;
+  Result<void*> ImportRaw(int fd, uint64_t size) const;
+
+  const Context* context_;
+  bool import_closes_ = false;
+};
+
+}  // namespace acceld::backend::ze
