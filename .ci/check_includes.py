@@ -25,7 +25,8 @@ ALLOWED = {
         "daemon/metrics/",
         *PUBLIC_HEADERS,
     ),
-    "daemon/worker/": ("proto/", "backends/", "daemon/common/", "daemon/worker/"),
+    "daemon/graph/": ("proto/", "daemon/graph/"),
+    "daemon/worker/": ("proto/", "backends/", "daemon/common/", "daemon/graph/", "daemon/worker/"),
     "daemon/health/": ("proto/", "backends/", "daemon/common/", "daemon/health/"),
     "daemon/broker/": (
         "proto/",

@@ -79,6 +79,11 @@ class Graph {
   virtual Status Update(uint32_t step, const Work& work) = 0;
 };
 
+struct GraphLimits {
+  uint32_t steps = UINT32_MAX;
+  bool updates_strided_copies = true;
+};
+
 // How far a stream has come.
 struct Progress {
   uint64_t reached;  // The latest mark before which all work is complete, or 0.
@@ -95,9 +100,9 @@ class Stream {
 
   virtual Status Copy(const Transfer& transfer) = 0;
   virtual Status Fill(Address dst, uint64_t size, uint8_t value) = 0;
-  virtual Status Run(Launch /*launch*/) { return Fail(Code::kUnimplemented, "no kernels"); }
+  virtual Status Run(Launch launch) = 0;
   // `graph` is of this stream's device.
-  virtual Status Replay(Graph& /*graph*/) { return Fail(Code::kUnimplemented, "no graphs"); }
+  virtual Status Replay(Graph& graph) = 0;
 
   // Marks the work so far, and makes sure that it starts. Marks count from 1.
   virtual Result<uint64_t> Mark() = 0;
@@ -132,16 +137,22 @@ class Device {
   // result is destroyed before `foreign`. After any failure but kAborted, copies are staged.
   virtual Result<std::unique_ptr<Memory>> Attach(const Memory& foreign) = 0;
 
+  // Host memory from the driver, for this device's streams and the CPU. Only a device that cannot
+  // attach host memory is asked for it.
+  virtual Result<std::unique_ptr<Memory>> AllocateStaging(uint64_t /*size*/) {
+    return Fail(Code::kResourceExhausted, "the driver cannot pin host memory");
+  }
+
   virtual Result<std::unique_ptr<Stream>> CreateStream() = 0;
 
   // Fails with kInvalidArgument, naming the cause, if the image is damaged or not for this device.
-  virtual Result<std::unique_ptr<Module>> Load(const Image& /*image*/) {
-    return Fail(Code::kUnimplemented, "no modules");
-  }
+  virtual Result<std::unique_ptr<Module>> Load(const Image& image) = 0;
 
   // Whether such work, at whatever addresses, can be a step of a Graph. It must not block. A device
   // with no graphs of its own admits nothing, and gets the work one step at a time.
   virtual bool Admits(const Work& /*work*/) const { return false; }
+
+  virtual GraphLimits graph_limits() const { return {}; }
 
   // After any failure but kAborted, the steps are run one at a time.
   virtual Result<std::unique_ptr<Graph>> Build(std::span<const Step> /*steps*/) {

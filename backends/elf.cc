@@ -4,26 +4,9 @@
 
 #include <cstring>
 
-#include "proto/base/shape.h"
+#include "backends/records.h"
 
 namespace acceld::backend {
-namespace {
-
-Status CheckHolds(std::span<const std::byte> image, uint64_t offset, uint64_t size) {
-  if (size == 0 || RangeFits(offset, size, image.size())) return {};
-  return Fail(Code::kInvalidArgument, "the module is truncated: it has ", image.size(),
-              " bytes, and refers to ", size, " at offset ", offset);
-}
-
-template <typename Record>
-Result<Record> Read(std::span<const std::byte> image, uint64_t offset) {
-  TRY(CheckHolds(image, offset, sizeof(Record)));
-  Record record;
-  std::memcpy(&record, &image[offset], sizeof record);
-  return record;
-}
-
-}  // namespace
 
 bool IsElf(std::span<const std::byte> image) {
   return image.size() >= SELFMAG && std::memcmp(image.data(), ELFMAG, SELFMAG) == 0;
@@ -31,19 +14,19 @@ bool IsElf(std::span<const std::byte> image) {
 
 Status CheckElfIsWhole(std::span<const std::byte> image) {
   if (!IsElf(image)) return Fail(Code::kInvalidArgument, "the module is not an ELF file");
-  const auto header = TRY(Read<Elf64_Ehdr>(image, 0));
+  const auto header = TRY(RecordAt<Elf64_Ehdr>(image, 0));
   if (header.e_ident[EI_CLASS] != ELFCLASS64) {
     return Fail(Code::kInvalidArgument, "the module is not a 64-bit ELF file");
   }
   for (uint64_t i = 0; i < header.e_phnum; ++i) {
-    const auto segment = TRY(Read<Elf64_Phdr>(image, header.e_phoff + i * header.e_phentsize));
-    TRY(CheckHolds(image, segment.p_offset, segment.p_filesz));
+    const auto segment = TRY(RecordAt<Elf64_Phdr>(image, header.e_phoff + i * header.e_phentsize));
+    TRY(PartOf(image, segment.p_offset, segment.p_filesz));
   }
   for (uint64_t i = 0; i < header.e_shnum; ++i) {
-    const auto section = TRY(Read<Elf64_Shdr>(image, header.e_shoff + i * header.e_shentsize));
+    const auto section = TRY(RecordAt<Elf64_Shdr>(image, header.e_shoff + i * header.e_shentsize));
     // Types from SHT_LOPROC on are a vendor's own, and some of them take no room in the file.
     if (section.sh_type == SHT_NOBITS || section.sh_type >= SHT_LOPROC) continue;
-    TRY(CheckHolds(image, section.sh_offset, section.sh_size));
+    TRY(PartOf(image, section.sh_offset, section.sh_size));
   }
   return {};
 }

@@ -25,6 +25,15 @@ CLI::Option* AddQuantity(CLI::App& app, const std::string& flag, T& value,
       help);
 }
 
+template <typename T>
+CLI::Option* AddChoice(CLI::App& app, const std::string& flag, T& value,
+                       const std::map<std::string, T>& choices, const std::string& help) {
+  return app
+      .add_option_function<std::string>(
+          flag, [&value, choices](const std::string& text) { value = choices.at(text); }, help)
+      ->check(CLI::IsMember(choices).description(""));
+}
+
 void Describe(CLI::App& app, Settings& settings) {
   app.set_version_flag("--version", "acceld " ACCELD_VERSION);
   app.add_option("--dir", settings.dir, "Where the sockets go (also ACCELD_DIR)")
@@ -50,6 +59,14 @@ void Describe(CLI::App& app, Settings& settings) {
               "How long a driver's call may take before it counts as hung; by default " +
                   FormatDuration(limits::kDriverTimeout))
       ->type_name("DURATION");
+  AddQuantity(app, "--kernel-timeout", settings.kernel_timeout, ParseDuration,
+              "How long a kernel may run before its worker is ended; by default there is no limit")
+      ->type_name("DURATION");
+  AddChoice(
+      app, "--host-modules", settings.host_modules,
+      {{"own", HostModules::kOwnUid}, {"all", HostModules::kAll}, {"none", HostModules::kNone}},
+      "Who may load host modules, which run as the daemon; by default its own uid")
+      ->type_name("own|all|none");
 }
 
 }  // namespace

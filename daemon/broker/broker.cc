@@ -4,7 +4,8 @@ namespace acceld::broker {
 
 Broker::Broker(EventLoop& loop, Offload& offload, Children& children, health::Inventory& inventory,
                Program worker, const Settings& settings)
-    : loop_(loop),
+    : settings_(settings),
+      loop_(loop),
       offload_(offload),
       inventory_(inventory),
       devices_(inventory.evidence()),
@@ -69,6 +70,12 @@ Status Broker::RouteHolding(Client& client, const v1::Request& request, Responde
       return CreateQueue(client, request.create_queue(), respond, true);
     case v1::Request::kCreateTimeline:
       return CreateTimeline(client, request.create_timeline(), respond);
+    case v1::Request::kCreateProgram:
+      return CreateProgram(client, request.create_program(), respond);
+    case v1::Request::kBuildProgram:
+      return BuildProgram(client, request.build_program(), respond);
+    case v1::Request::kFindKernel:
+      return FindKernel(client, request.find_kernel(), respond);
     case v1::Request::kMap:
       return Map(client, request.map(), respond);
     case v1::Request::kExportToken:
@@ -102,7 +109,7 @@ Status Broker::Hello(Client& client, const v1::HelloRequest& request, Responder&
                 request.protocol_version(), " and the daemon (acceld " ACCELD_VERSION ") version ",
                 kProtocolVersion, ": use the libacceld that came with the daemon");
   }
-  posix::Fd notices = TRY(client.Greet(request));
+  posix::Fd notices = TRY(client.Greet(request, workers_));
   respond.Send({}, {Share(std::move(notices))});
   return {};
 }

@@ -16,7 +16,7 @@ namespace acceld::broker {
 
 class Broker {
  public:
-  // `inventory` has its first evidence.
+  // `inventory` has its first evidence. `settings` outlive the broker.
   Broker(EventLoop& loop, Offload& offload, Children& children, health::Inventory& inventory,
          Program worker, const Settings& settings);
 
@@ -43,6 +43,15 @@ class Broker {
   Status CreateTimeline(Client& client, const v1::CreateTimelineRequest& request,
                         Responder& respond);
 
+  // programs.cc
+  Status CreateProgram(Client& client, const v1::CreateProgramRequest& request, Responder& respond);
+  Status CheckMayLoad(const Client& client, const Device& device) const;
+  static Status BuildProgram(Client& client, const v1::BuildProgramRequest& request,
+                             Responder& respond);
+  static Status FindKernel(Client& client, const v1::FindKernelRequest& request,
+                           Responder& respond);
+  Duration KernelTimeoutOf(const Client& client) const;
+
   // share.cc
   static Status Give(Client& client, Hold hold, v1::Kind wanted, Responder& respond);
   static Status Map(Client& client, const v1::MapRequest& request, Responder& respond);
@@ -57,6 +66,7 @@ class Broker {
   v1::Stats Stats() const;
   Status Health(Client& client, const v1::HealthRequest& request, Responder& respond);
 
+  const Settings& settings_;
   EventLoop& loop_;
   Offload& offload_;
   health::Inventory& inventory_;

@@ -2,6 +2,7 @@
 
 #include "daemon/broker/buffer.h"
 #include "daemon/broker/timeline.h"
+#include "proto/base/names.h"
 #include "proto/shm/ring.h"
 
 namespace acceld::broker {
@@ -9,6 +10,10 @@ namespace {
 
 Status NoSuchHandle(Handle handle) {
   return Fail(Code::kNotFound, "this client holds no such handle (", Raw(handle), ")");
+}
+
+Status LostWithWorker(Code code) {
+  return Fail(code, "the module or executable was lost with its worker: make it again");
 }
 
 void DescribeHold(const Hold& hold, v1::Object& description) {
@@ -20,8 +25,14 @@ void DescribeHold(const Hold& hold, v1::Object& description) {
 
 }  // namespace
 
-Result<posix::Fd> Client::Greet(const v1::HelloRequest& hello) {
+Result<posix::Fd> Client::Greet(const v1::HelloRequest& hello, Workers& workers) {
+  const v1::Isolation& isolation = hello.isolation();
+  if (!isolation.group().empty()) TRY(CheckName(isolation.group()).In("the group"));
   posix::Fd notices = TRY(notifier_.Open());
+  const bool alone = isolation.kernels() && isolation.group().empty();
+  worker_key_ = {peer_.tenant, isolation.group(), alone ? id_ : ClientId{}};
+  membership_ = workers.Join(worker_key_);
+  kernel_timeout_ = std::max(Duration(isolation.kernel_timeout_ns()), Duration::zero());
   program_ = Printable(hello.program().substr(0, limits::kNameBytes));
   observer_ = hello.observer();
   greeted_ = true;
@@ -33,8 +44,9 @@ Result<std::pair<Handle, Client::Entry*>> Client::NewEntry() {
   auto entry = std::make_unique<Entry>();
   entry->of_client = TRY(handle_allowance_.Take());
   entry->of_tenant = TRY(tenant().handles.Take());
-  while (++last_handle_ == 0 || entries_.contains(Handle{last_handle_})) {
-  }
+  do {
+    last_handle_ = last_handle_ % kLastHandle + 1;
+  } while (entries_.contains(Handle{last_handle_}));
   const Handle handle{last_handle_};
   return std::pair(handle, (entries_[handle] = std::move(entry)).get());
 }
@@ -52,6 +64,7 @@ Result<Attachments> Client::Add(Hold hold, v1::Object& description) {
   entry->counted = buffer ? CountBuffer(*buffer, buffer->size()) : Count(timelines_, 1);
   description.set_handle(Raw(handle));
   DescribeHold(hold, description);
+  description.set_withheld(IsWithheld(hold));
   if (const std::shared_ptr<Timeline> timeline = hold.As<Timeline>()) {
     entry->listening = timeline->Listen(tenant(), [this, &in_worker = entry->in_worker] {
       notifier_.Notify();
@@ -60,6 +73,11 @@ Result<Attachments> Client::Add(Hold hold, v1::Object& description) {
   }
   entry->hold.emplace(std::move(hold));
   return fds;
+}
+
+bool Client::IsWithheld(const Hold& hold) const {
+  const std::shared_ptr<Buffer> buffer = hold.As<Buffer>();
+  return buffer && worker_key_.runs_kernels() && !buffer->MayMap(tenant(), hold.rights());
 }
 
 Charge Client::CountBuffer(const Object& buffer, uint64_t size) {
@@ -76,22 +94,45 @@ Result<Handle> Client::AddQueue(const std::shared_ptr<Worker>& worker, posix::Ma
   Charge of_client = TRY(queue_allowance_.Take());
   Charge of_tenant = TRY(tenant().queues.Take());
   const auto [handle, entry] = TRY(NewEntry());
-  entry->queue = {std::move(of_client), std::move(of_tenant), worker->KeepBusy(),
-                  std::move(header)};
+  entry->queue = {std::move(of_client), std::move(of_tenant), std::move(header)};
   entry->descriptors = std::move(descriptors);
   entry->usable = false;
-  if (!worker_) {
-    worker_ = worker;
-    attachment_ = worker->Attach(id_, *this);
-  }
+  UseWorker(worker, *entry);
   return handle;
 }
 
-void Client::SettleQueue(Handle handle, bool opened) {
+Result<Handle> Client::AddProgram(const std::shared_ptr<Worker>& worker, Program program,
+                                  Charge descriptor) {
+  const auto [handle, entry] = TRY(NewEntry());
+  program.build.set_handle(Raw(handle));
+  program.worker = worker;
+  entry->program = std::move(program);
+  entry->descriptors = std::move(descriptor);
+  UseWorker(worker, *entry);
+  return handle;
+}
+
+void Client::UseWorker(const std::shared_ptr<Worker>& worker, Entry& entry) {
+  entry.busy = worker->KeepBusy();
+  if (worker_) return;
+  worker_ = worker;
+  attachment_ = worker->Attach(id_, *this);
+}
+
+void Client::Settle(Handle handle, bool made) {
   const auto found = entries_.find(handle);
   if (found == entries_.end()) return;
-  if (!opened) return Drop(handle, nullptr);
+  if (!made) return Drop(handle, nullptr);
   found->second->usable = found->second->in_worker = true;
+}
+
+Result<Client::Program*> Client::FindProgram(Handle handle) {
+  TRY(CheckHeld(handle));
+  Entry& entry = *entries_.at(handle);
+  if (!entry.program)
+    return Fail(Code::kInvalidArgument, "the handle is not a module's or a graph's");
+  if (!entry.busy) return LostWithWorker(Code::kAborted);
+  return &*entry.program;
 }
 
 Status Client::CheckHeld(Handle handle) const {
@@ -102,7 +143,7 @@ Status Client::CheckHeld(Handle handle) const {
 Result<const Hold*> Client::Find(Handle handle) const {
   TRY(CheckHeld(handle));
   const Entry& entry = *entries_.at(handle);
-  if (!entry.hold) return Fail(Code::kInvalidArgument, "a queue cannot be shared or mapped");
+  if (!entry.hold) return Fail(Code::kInvalidArgument, "only a buffer or a timeline can be shared");
   return &*entry.hold;
 }
 
@@ -179,6 +220,7 @@ void Client::Disconnect() {
   kept_.clear();
   FailTimelines({shm::Cause::kSignallerDied, Code::kAborted, static_cast<uint32_t>(peer_.pid)});
   notifier_.HangUp();
+  membership_ = {};
   End(false, nullptr);
 }
 
@@ -189,9 +231,12 @@ void Client::End(bool orderly, Latch done) {
   v1::ToWorker message;
   message.set_client(Raw(id_));
   message.mutable_end_client()->set_orderly(orderly);
-  // An orderly end waits for as much work as the client queued. Any other, only for a few pieces.
+  // An orderly end waits for as much work as the client queued. Any other, only for a few pieces
+  // or kernels.
   const std::optional<Duration> patience =
-      orderly ? std::nullopt : std::optional(worker_->PatienceFor(held_bytes_));
+      orderly ? std::nullopt
+              : std::optional(worker_->PatienceFor(held_bytes_) +
+                              (worker_key_.runs_kernels() ? limits::kKernelGrace : Duration()));
   worker_->Call(message, {}, patience,
                 [self = shared_from_this(), done = std::move(done)](const Worker::Answer&) {
                   self->FinishEnding(done);
@@ -200,6 +245,7 @@ void Client::End(bool orderly, Latch done) {
 
 void Client::FinishEnding(const Latch& done) {
   Detach();
+  membership_ = {};
   std::vector<Handle> handles;
   for (const auto& [handle, entry] : entries_) {
     if (!kept_.contains(handle)) handles.push_back(handle);
@@ -219,7 +265,7 @@ void Client::FailTimelines(shm::Failure failure) {
 void Client::Detach() {
   for (const auto& [handle, entry] : entries_) {
     entry->in_worker = false;
-    if (entry->queue) entry->queue->busy = {};
+    entry->busy = {};
   }
   attachment_ = {};
   worker_ = nullptr;
@@ -242,8 +288,15 @@ v1::Client Client::Describe() const {
 Result<Attachments> Client::Resolve(Handle handle, v1::ToWorker::Binding& binding) {
   // One that is being released still resolves, for the commands before its fences.
   const auto found = entries_.find(handle);
+  // Not kAborted, by which a worker would take its own driver for lost.
+  if (found != entries_.end() && found->second->program)
+    return LostWithWorker(Code::kFailedPrecondition);
   if (found == entries_.end() || !found->second->hold) return NoSuchHandle(handle);
   const Hold& hold = *found->second->hold;
+  if (IsWithheld(hold)) {
+    return Fail(Code::kPermissionDenied,
+                "the buffer is another tenant's, and this client's worker runs its code");
+  }
   found->second->in_worker = true;
   DescribeHold(hold, *binding.mutable_object());
   if (const std::shared_ptr<Buffer> buffer = hold.As<Buffer>()) {
@@ -254,7 +307,7 @@ Result<Attachments> Client::Resolve(Handle handle, v1::ToWorker::Binding& bindin
   return hold.object().Descriptors(tenant(), hold.rights());
 }
 
-void Client::OnWorkerGone(shm::Failure failure) {
+void Client::OnWorkerGone(shm::Failure failure, const std::string& message) {
   std::vector<shm::RingHeader*> rings;
   for (const auto& [handle, entry] : entries_) {
     if (entry->queue && entry->in_worker)
@@ -265,7 +318,7 @@ void Client::OnWorkerGone(shm::Failure failure) {
   FailTimelines(failure);
   for (shm::RingHeader* ring : rings) {
     ring->abandoned = true;
-    ring->failure.Set(failure);
+    ring->SetFailure(failure, message);
   }
   notifier_.Notify();
 }

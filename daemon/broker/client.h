@@ -11,7 +11,7 @@
 #include "daemon/broker/notifier.h"
 #include "daemon/broker/object.h"
 #include "daemon/broker/responder.h"
-#include "daemon/broker/worker.h"
+#include "daemon/broker/workers.h"
 
 namespace acceld::broker {
 
@@ -19,6 +19,7 @@ namespace acceld::broker {
 struct Peer {
   Tenant* tenant;
   pid_t pid;
+  uid_t uid;
   bool admin;
 };
 
@@ -30,13 +31,19 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
 
   ClientId id() const { return id_; }
   Tenant& tenant() const { return *peer_.tenant; }
+  uid_t uid() const { return peer_.uid; }
   bool admin() const { return peer_.admin; }
   bool greeted() const { return greeted_; }
   bool observer() const { return observer_; }
   bool ended() const { return ended_; }
 
   // Returns the client's end of its notice socket.
-  Result<posix::Fd> Greet(const v1::HelloRequest& hello);
+  Result<posix::Fd> Greet(const v1::HelloRequest& hello, Workers& workers);
+
+  // These two need Greet. A timeout of 0 is no limit.
+  const WorkerKey& worker_key() const { return worker_key_; }
+  Duration kernel_timeout() const { return kernel_timeout_; }
+  uint64_t held_bytes() const { return held_bytes_; }
 
   // Gives the client a handle, and fills in what to tell it. Returns the descriptors for it.
   Result<Attachments> Add(Hold hold, v1::Object& description);
@@ -44,8 +51,23 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   // Keeps a handle for a queue that `worker` is about to be asked for. `header` is its ring's.
   Result<Handle> AddQueue(const std::shared_ptr<Worker>& worker, posix::Mapping header,
                           Charge descriptors);
-  // Says whether the worker has it.
-  void SettleQueue(Handle handle, bool opened);
+  // Says whether the worker has a queue or a program that it was asked for. If not, it is dropped.
+  void Settle(Handle handle, bool made);
+
+  // A module or an executable, which only its worker has.
+  struct Program {
+    v1::ToWorker::Build build;
+    std::string context;  // Of its errors.
+    Charge bytes;
+    SharedFd file;  // Until it is built.
+    std::weak_ptr<Worker> worker{};
+  };
+  Result<Handle> AddProgram(const std::shared_ptr<Worker>& worker, Program program,
+                            Charge descriptor);
+  // Fails if its worker has gone.
+  Result<Program*> FindProgram(Handle handle);
+  // Makes the handle unusable until Settle.
+  void Unsettle(Handle handle) { entries_.at(handle)->usable = false; }
 
   // A buffer or timeline that the client has not released.
   Result<const Hold*> Find(Handle handle) const;
@@ -72,13 +94,12 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   v1::Client Describe() const;
 
   Result<Attachments> Resolve(Handle handle, v1::ToWorker::Binding& binding) override;
-  void OnWorkerGone(shm::Failure failure) override;
+  void OnWorkerGone(shm::Failure failure, const std::string& message) override;
 
  private:
   struct Queue {
     Charge of_client;
     Charge of_tenant;
-    Undo busy;
     posix::Mapping header;
   };
   struct Entry {
@@ -88,12 +109,16 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
     Charge counted;
     std::optional<Hold> hold;
     std::optional<Queue> queue;
+    std::optional<Program> program;
+    Undo busy;  // The worker, while it has the queue or the program.
     Undo listening;
     bool usable = true;  // Not while it is being opened or released.
     bool in_worker = false;
   };
 
   Result<std::pair<Handle, Entry*>> NewEntry();
+  void UseWorker(const std::shared_ptr<Worker>& worker, Entry& entry);
+  bool IsWithheld(const Hold& hold) const;
   Charge CountBuffer(const Object& buffer, uint64_t size);
   void StopSignalling(const v1::ReleaseRequest& request);
   void Drop(Handle handle, const Latch& done);
@@ -111,8 +136,7 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   bool ended_ = false;
   Notifier notifier_;
 
-  Allowance handle_allowance_{"a client", "open buffers, timelines and queues",
-                              limits::kHandlesPerClient};
+  Allowance handle_allowance_{"a client", "open handles", limits::kHandlesPerClient};
   Allowance queue_allowance_{"a client", "queues", limits::kQueuesPerClient};
   // Kept as they change, so that describing a client costs the same whatever it holds.
   absl::flat_hash_map<const Object*, uint32_t> buffer_handles_;
@@ -124,7 +148,10 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
 
   absl::flat_hash_map<const Wait*, std::unique_ptr<Wait>> waits_;
 
-  std::shared_ptr<Worker> worker_;  // From its first queue on.
+  WorkerKey worker_key_{};
+  Duration kernel_timeout_{};
+  Undo membership_;
+  std::shared_ptr<Worker> worker_;  // From its first queue or program on.
   Undo attachment_;
 };
 

@@ -61,7 +61,7 @@ void Connections::Admit(posix::Fd socket, const ucred& peer, bool admin, bool wa
   }
   const auto connection = std::make_shared<Connection>();
   connection->charge = std::make_shared<const Undo>(*std::move(charge));
-  connection->client = broker_.Connect({&tenant, peer.pid, admin}, connection->charge);
+  connection->client = broker_.Connect({&tenant, peer.pid, peer.uid, admin}, connection->charge);
   open_[connection->client->id()] = connection;
   if (!Start(connection, std::move(socket), watch_process ? peer.pid : 0).ok()) {
     End(connection->client->id());

@@ -16,7 +16,7 @@ Status Broker::Allocate(Client& client, const v1::AllocateRequest& request, Resp
   Buffer::Parts parts{BufferId{++last_buffer_}, &client.tenant(), &device, request.size(),
                       *std::move(memory)};
   parts.descriptor = TRY(client.tenant().TakeDescriptors(1));
-  const std::shared_ptr<Worker> worker = TRY(workers_.For(client.tenant()));
+  const std::shared_ptr<Worker> worker = TRY(workers_.For(client.worker_key()));
 
   v1::ToWorker message;
   message.mutable_allocate()->set_device(Raw(device.index()));
@@ -47,17 +47,19 @@ Status Broker::CreateQueue(Client& client, const v1::CreateQueueRequest& request
   fds.push_back(Share(TRY(shm::Doorbell::Create())));
   fds.push_back(Share(TRY(shm::Doorbell::Create())));
   posix::Mapping header = TRY(posix::Mapping::Create(fds[0]->get(), sizeof(shm::RingHeader), true));
-  const std::shared_ptr<Worker> worker = TRY(workers_.For(client.tenant()));
+  const std::shared_ptr<Worker> worker = TRY(workers_.For(client.worker_key()));
   const Handle handle = TRY(client.AddQueue(worker, std::move(header), std::move(descriptors)));
 
   v1::ToWorker message;
   message.set_client(Raw(client.id()));
   message.mutable_open_queue()->set_handle(Raw(handle));
   message.mutable_open_queue()->set_device(Raw(device.index()));
+  message.mutable_open_queue()->set_kernel_timeout_ns(KernelTimeoutOf(client).count());
   worker->Call(message, fds, worker->PatienceFor(0),
                [this, client = client.shared_from_this(), request, may_repeat, handle, fds, &device,
+                serial = worker->serial(),
                 respond = std::move(respond)](const Worker::Answer& answer) mutable {
-                 client->SettleQueue(handle, answer.status.ok());
+                 client->Settle(handle, answer.status.ok());
                  if (!answer.status.ok()) {
                    return respond.Refuse(
                        may_repeat && answer.worth_repeating && !client->ended()
@@ -68,6 +70,7 @@ Status Broker::CreateQueue(Client& client, const v1::CreateQueueRequest& request
                  reply.mutable_object()->set_handle(Raw(handle));
                  reply.mutable_object()->set_kind(v1::KIND_QUEUE);
                  reply.mutable_object()->set_device(device.id());
+                 reply.mutable_object()->set_worker(serial);
                  respond.Send(reply, std::move(fds));
                });
   return {};

@@ -30,8 +30,8 @@ class Allowance {
 
   uint64_t used() const { return used_; }
 
-  Result<Charge> Take() {
-    if (used_ < limit_) return Count(used_, 1);
+  Result<Charge> Take(uint64_t amount = 1) {
+    if (amount <= limit_ - used_) return Count(used_, amount);
     return Fail(Code::kResourceExhausted, holder_, " may have at most ", limit_, " ", things_);
   }
 
@@ -54,8 +54,12 @@ class Tenant {
   // A tenant gets three quarters of what the others leave, so it never takes the last.
   Result<Charge> TakeDescriptors(uint32_t count);
 
-  Allowance handles{"a tenant", "open buffers, timelines and queues", limits::kHandlesPerTenant};
+  Allowance handles{"a tenant", "open handles", limits::kHandlesPerTenant};
   Allowance queues{"a tenant", "queues", limits::kQueuesPerTenant};
+  Allowance workers{"a tenant", "workers for clients with kernels, or groups of them",
+                    limits::kWorkersPerTenant};
+  Allowance program_bytes{"a tenant", "bytes of modules and finalized graphs",
+                          limits::kProgramBytesPerTenant};
   Allowance names{"a tenant", "names", limits::kNamesPerTenant};
   Allowance fresh_tokens{"a tenant", "tokens that nobody has opened yet",
                          limits::kFreshTokensPerTenant};

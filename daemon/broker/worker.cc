@@ -8,7 +8,8 @@ namespace acceld::broker {
 Worker::Worker(Setup& setup)
     : loop_(setup.loop),
       driver_timeout_(setup.driver_timeout),
-      on_gone_(std::move(setup.on_gone)) {}
+      on_gone_(std::move(setup.on_gone)),
+      serial_(setup.serial) {}
 
 Result<std::shared_ptr<Worker>> Worker::Start(Setup setup) {
   const std::shared_ptr<Worker> worker(new Worker(setup));
@@ -16,23 +17,27 @@ Result<std::shared_ptr<Worker>> Worker::Start(Setup setup) {
   worker->counters_ = TRY(posix::Mapping::Create(counters.get(), sizeof(WorkerCounters), false));
   posix::Fd notices = TRY(worker->notifier_.Open());
 
-  Children::Child child =
-      TRY(setup.children.Spawn(setup.program, {}, {}, [](const std::string& how) {
+  auto [ours, theirs] = TRY(posix::SocketPair());
+  worker->last_words_ = std::move(ours);
+
+  Children::Child child = TRY(
+      setup.children.Spawn(setup.program, {}, std::array{theirs.get()}, [](const std::string& how) {
         // That is how the broker ends one, and Stop has said why.
         if (!how.ends_with("SIGKILL")) Log(Level::kWarning, "a worker ", how);
       }));
   worker->pid_ = child.pid;
   worker->kill_ = std::move(child.kill);
   Worker* self = worker.get();
-  worker->link_ = TRY(
-      Link::Open(setup.loop, std::move(child.socket),
-                 {.max_body_bytes = limits::kRequestBytes,
-                  .trusted = true,
-                  .on_frame = [self](posix::Frame frame) { self->Dispatch(std::move(frame)); },
-                  .on_end =
-                      [self](const Status&) {
-                        self->Stop(Fail(Code::kAborted, "the worker (pid ", self->pid_, ") died"));
-                      }}));
+  worker->link_ =
+      TRY(Link::Open(setup.loop, std::move(child.socket),
+                     {.max_body_bytes = limits::kRequestBytes,
+                      .trusted = true,
+                      .on_frame = [self](posix::Frame frame) { self->Dispatch(std::move(frame)); },
+                      .on_end =
+                          [self](const Status&) {
+                            self->Stop(Fail(Code::kAborted, self->LastWords(), "the worker (pid ",
+                                            self->pid_, ") died"));
+                          }}));
   worker->link_->Send(0, setup.configuration,
                       {Share(std::move(counters)), Share(std::move(notices))});
   const Undo idle_from_now = worker->KeepBusy();
@@ -47,14 +52,32 @@ void Worker::Call(const v1::ToWorker& message, Attachments fds, std::optional<Du
     });
   }
   PendingCall call{std::move(on_answer), KeepBusy(), {}};
+  ++last_call_;
   if (patience) {
-    call.timer = loop_.After(*patience, [this, waited = *patience] {
-      Stop(Fail(Code::kDeadlineExceeded, "the worker (pid ", pid_, ") did not answer within ",
-                FormatDuration(waited), " and was killed"));
-    });
+    call.timer =
+        KillAfter(*patience, message.has_end_client() ? std::nullopt : std::optional(last_call_));
   }
-  calls_.emplace(++last_call_, std::move(call));
+  calls_.emplace(last_call_, std::move(call));
   link_->Send(last_call_, message, std::move(fds));
+}
+
+Undo Worker::KillAfter(Duration patience, std::optional<uint64_t> renewed_call) {
+  const uint64_t ended_before = counters().kernels_ended.value();
+  return loop_.After(patience, [=, this] {
+    if (renewed_call && counters().kernels_begun.value() != ended_before) {
+      calls_.at(*renewed_call).timer = KillAfter(patience, renewed_call);
+      return;
+    }
+    Stop(Fail(Code::kDeadlineExceeded, "the worker (pid ", pid_, ") did not answer within ",
+              FormatDuration(patience), " and was killed"));
+  });
+}
+
+// As the start of a message.
+std::string Worker::LastWords() const {
+  std::array<char, 512> words{};
+  const ssize_t size = recv(last_words_.get(), words.data(), words.size(), MSG_DONTWAIT);
+  return size > 0 ? Printable({words.data(), static_cast<size_t>(size)}) + ", so " : "";
 }
 
 Duration Worker::PatienceFor(uint64_t bytes) const {
@@ -72,7 +95,7 @@ Undo Worker::KeepBusy() {
   return Undo([self = shared_from_this()] {
     if (--self->busy_ > 0 || !self->link_) return;
     self->idle_timer_ =
-        self->loop_.After(limits::kWorkerIdleTime, [raw = self.get()] { raw->Stop({}); });
+        self->loop_.After(limits::kWorkerIdleTime, [raw = self.get()] { raw->Retire(); });
   });
 }
 
@@ -85,7 +108,7 @@ void Worker::Dispatch(posix::Frame frame) {
   Status status = frame.lost_fds
                       ? Fail(Code::kResourceExhausted, "the daemon is out of descriptors")
                       : FromMessage(message.done());
-  call.mapped().on_answer({std::move(status), std::move(frame.fds)});
+  call.mapped().on_answer({std::move(status), std::move(frame.fds), false, message.kernel()});
 }
 
 void Worker::Resolve(const v1::FromWorker::Resolve& request) {
@@ -106,7 +129,7 @@ void Worker::Stop(const Status& reason) {
   kill_ = {};
   idle_timer_ = {};
   if (reason.ok()) {
-    Log(Level::kInfo, "stopping an idle worker (pid ", pid_, ")");
+    Log(Level::kInfo, "stopping a worker that is no longer needed (pid ", pid_, ")");
   } else {
     Log(Level::kWarning, reason.message());
   }
@@ -114,7 +137,9 @@ void Worker::Stop(const Status& reason) {
 
   // Users first: their timelines must fail for this cause before the calls release them.
   const shm::Failure failure{shm::Cause::kWorkerDied, Code::kAborted, static_cast<uint32_t>(pid_)};
-  while (!users_.empty()) users_.extract(users_.begin()).mapped()->OnWorkerGone(failure);
+  const std::string message =
+      Cat(reason.message(), "; buffers are intact, and a new queue gets a new worker");
+  while (!users_.empty()) users_.extract(users_.begin()).mapped()->OnWorkerGone(failure, message);
   for (auto& [number, call] : std::exchange(calls_, {})) {
     call.on_answer({Status(Code::kAborted, reason.message()), {}, reason.code() == Code::kAborted});
   }

@@ -26,7 +26,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
     // What a handle stands for, and its descriptors.
     virtual Result<Attachments> Resolve(Handle handle, v1::ToWorker::Binding& binding) = 0;
     // The worker has gone, and has forgotten the user.
-    virtual void OnWorkerGone(shm::Failure failure) = 0;
+    virtual void OnWorkerGone(shm::Failure failure, const std::string& message) = 0;
 
    protected:
     ~User() = default;
@@ -37,6 +37,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
     std::vector<posix::Fd> fds{};
     // The worker died of something that need not have been this call.
     bool worth_repeating = false;
+    v1::FoundKernel kernel{};
   };
   using OnAnswer = absl::AnyInvocable<void(Answer)>;
 
@@ -46,17 +47,21 @@ class Worker : public std::enable_shared_from_this<Worker> {
     const Program& program;
     const v1::ToWorker& configuration;
     Duration driver_timeout;
-    // Called once, before any user or caller hears of it. A worker that was idle has not died.
+    uint64_t serial;
+    // Called once, before any user or caller hears of it. A worker that was retired has not died.
     absl::AnyInvocable<void(const Worker&, bool died)> on_gone;
   };
 
   static Result<std::shared_ptr<Worker>> Start(Setup setup);
 
   pid_t pid() const { return pid_; }
+  // Unlike a pid, never used again.
+  uint64_t serial() const { return serial_; }
   const WorkerCounters& counters() const { return *counters_.As<WorkerCounters>(); }
 
   // `on_answer` is always called, and never from within Call. A worker that does not answer within
-  // `patience` is taken to hang in a driver, and is killed.
+  // `patience` is taken to hang in a driver, and is killed. That time starts again while kernels
+  // run, for which a driver may rightly wait, unless the call ends a client.
   void Call(const v1::ToWorker& message, Attachments fds, std::optional<Duration> patience,
             OnAnswer on_answer);
 
@@ -69,6 +74,11 @@ class Worker : public std::enable_shared_from_this<Worker> {
   // Keeps the worker from being stopped as idle, until the result is destroyed.
   Undo KeepBusy();
 
+  // Ends it at once, whatever it is doing, because nobody needs it any more.
+  void Retire() {
+    if (link_) Stop({});
+  }
+
   // Has its blocked queues look at their timelines again.
   void Notify() const { notifier_.Notify(); }
 
@@ -80,6 +90,8 @@ class Worker : public std::enable_shared_from_this<Worker> {
   };
 
   explicit Worker(Setup& setup);
+  Undo KillAfter(Duration patience, std::optional<uint64_t> renewed_call);
+  std::string LastWords() const;
   void Dispatch(posix::Frame frame);
   void Resolve(const v1::FromWorker::Resolve& request);
   void Stop(const Status& reason);
@@ -87,7 +99,9 @@ class Worker : public std::enable_shared_from_this<Worker> {
   EventLoop& loop_;
   Duration driver_timeout_;
   absl::AnyInvocable<void(const Worker&, bool died)> on_gone_;
+  uint64_t serial_;
   pid_t pid_ = 0;
+  posix::Fd last_words_;
   Undo kill_;
   std::shared_ptr<Link> link_;  // Null once it has gone.
   Notifier notifier_;

@@ -1,10 +1,10 @@
-// The tenants' workers: started on first need, and forgotten when they go.
+// The workers of tenants, groups and single clients: started on first need, and forgotten when they
+// go.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
+#include <map>
 #include <memory>
-#include <vector>
+#include <string>
 
 #include "daemon/broker/device_table.h"
 #include "daemon/broker/worker.h"
@@ -12,12 +12,27 @@
 
 namespace acceld::broker {
 
+// Clients with the same key share a worker.
+struct WorkerKey {
+  Tenant* tenant;
+  // With either of these the worker may run its clients' code. With neither it is the tenant's.
+  std::string group{};
+  ClientId sole_client{};
+
+  bool runs_kernels() const { return !group.empty() || sole_client != ClientId{}; }
+  auto operator<=>(const WorkerKey&) const = default;
+};
+
 class Workers {
  public:
   Workers(EventLoop& loop, Children& children, Program program, const Settings& settings,
           const DeviceTable& devices);
 
-  Result<std::shared_ptr<Worker>> For(Tenant& tenant);
+  Result<std::shared_ptr<Worker>> For(const WorkerKey& key);
+
+  // Counts a client of the key until the result is destroyed. A worker that runs kernels ends with
+  // its last client, and so do they.
+  Undo Join(const WorkerKey& key);
 
   // Adds the workers' figures, those of past ones included. `stats` lists every device.
   void Report(v1::Stats& stats) const;
@@ -26,6 +41,7 @@ class Workers {
   struct Running {
     std::shared_ptr<Worker> worker;
     Charge descriptors;
+    Charge counted;
   };
 
   EventLoop& loop_;
@@ -33,7 +49,9 @@ class Workers {
   Program program_;
   Duration driver_timeout_;
   v1::ToWorker configuration_;
-  absl::flat_hash_map<const Tenant*, Running> running_;
+  std::map<WorkerKey, Running> running_;
+  std::map<WorkerKey, uint32_t> members_;
+  uint64_t last_serial_ = 0;
   WorkerCounters past_{};
   uint64_t deaths_ = 0;
 };

@@ -12,6 +12,8 @@ namespace acceld {
 
 // A child's socket to the broker. Further descriptors follow it.
 inline constexpr int kBrokerSocket = 3;
+// A worker that gives up writes the reason here, as text.
+inline constexpr int kLastWordsSocket = 4;
 
 // Takes `name`, starts logging, arranges to die with the broker, and returns its socket.
 inline posix::Fd BecomeChild(const char* name) {

@@ -9,6 +9,9 @@
 
 namespace acceld {
 
+// Who may load modules for `host`, which are native code that runs with the daemon's uid.
+enum class HostModules : uint8_t { kNone, kOwnUid, kAll };
+
 struct Settings {
   std::string dir;
   uint32_t host_devices = 1;
@@ -18,6 +21,8 @@ struct Settings {
   bool metrics_chosen = false;
   bool spin = true;
   Duration driver_timeout = limits::kDriverTimeout;
+  Duration kernel_timeout{};  // 0 is no limit.
+  HostModules host_modules = HostModules::kOwnUid;
 };
 
 }  // namespace acceld

@@ -20,7 +20,7 @@ Binding* Bindings::Unanswered(Handle handle) {
   const auto found = table_.find(handle);
   if (found == table_.end()) return nullptr;
   Binding& binding = *found->second;
-  return binding.refusal.ok() && !binding.buffer && !binding.timeline ? &binding : nullptr;
+  return binding.refusal.ok() && !binding.buffer && !binding.ready() ? &binding : nullptr;
 }
 
 void Bindings::Release(Handle handle, const Latch& latch) {

@@ -12,6 +12,9 @@
 
 namespace acceld::worker {
 
+class Executable;
+class Module;
+
 // Commands in flight share it, so what it stands for outlives them.
 struct Binding {
   Binding() = default;
@@ -23,10 +26,17 @@ struct Binding {
   // Held until the worker has let go.
   Latch released;
 
-  // Until the broker has answered, all three are empty.
+  bool ready() const { return buffer ? buffer->mapped() : timeline || module || executable; }
+
+  // Of a buffer.
+  bool writable() const { return may_write && !buffer->frozen(); }
+
+  // At most one of these is set, and none until the broker has answered.
   Status refusal;
   std::shared_ptr<Import> buffer;
   std::optional<shm::Timeline> timeline;
+  std::shared_ptr<Module> module;
+  std::shared_ptr<Executable> executable;
 
   bool may_write = false;
   Undo doorbell_watch;  // From the first time that a queue sleeps on the timeline.
@@ -43,10 +53,18 @@ class Bindings {
     const auto found = table_.find(handle);
     if (found == table_.end()) [[unlikely]]
       return nullptr;
-    const Binding& binding = *found->second;
-    const bool ready = binding.buffer ? binding.buffer->mapped() : binding.timeline.has_value();
-    return ready ? &found->second : nullptr;
+    return found->second->ready() ? &found->second : nullptr;
   }
+
+  // The same, preparing one that is not.
+  Result<const BindingPtr*> Find(Handle handle) {
+    const BindingPtr* binding = FindReady(handle);
+    if (binding == nullptr) TRY(Prepare(handle));
+    return binding;
+  }
+
+  // For a module or an executable, which the worker has made itself.
+  Binding& Add(Handle handle) { return *(table_[handle] = std::make_shared<Binding>()); }
 
   // Asks the broker, unless that has been done. Fails if the binding will never be ready.
   Status Prepare(Handle handle);

@@ -1,11 +1,15 @@
-// A command that has been checked. Nothing else from a client reaches a backend.
+// A copy, fill, wait or signal that has been checked, whether it came from a ring or a graph.
 #pragma once
 
 #include "daemon/worker/bindings.h"
 #include "daemon/worker/plan.h"
-#include "proto/shm/ring.h"
+#include "proto/shm/command.h"
 
 namespace acceld::worker {
+
+inline Status NoSuchOpcode(shm::Op op) {
+  return Fail(Code::kInvalidArgument, "there is no opcode ", static_cast<int>(op));
+}
 
 // Its bindings are ready and of the right kind, allow what it does, and hold its ranges.
 class Command {
@@ -14,9 +18,7 @@ class Command {
   // The command borrows its bindings from the table: to keep one past the turn, copy it.
   template <typename Use>
   static Result<uint64_t> Check(const shm::WireCommand& wire, Bindings& bindings, const Use& use) {
-    if (wire.op < shm::Op::kCopy || wire.op > shm::Op::kSignal) {
-      return Fail(Code::kInvalidArgument, "there is no opcode ", static_cast<int>(wire.op));
-    }
+    if (wire.op < shm::Op::kCopy || wire.op > shm::Op::kSignal) return NoSuchOpcode(wire.op);
     const Handle source_handle =
         wire.op == shm::Op::kCopy ? wire.operands.source : wire.operands.target;
     const BindingPtr* target = bindings.FindReady(wire.operands.target);
@@ -42,9 +44,10 @@ class Command {
   uint64_t value() const { return wire_.operands.operand; }
 
   // Of a transfer.
-  Piece whole() const {
-    const shm::Operands& of = wire_.operands;
-    const bool copy = op() == shm::Op::kCopy;
+  Piece whole() const { return WholeOf(wire_); }
+  static Piece WholeOf(const shm::WireCommand& transfer) {
+    const shm::Operands& of = transfer.operands;
+    const bool copy = transfer.op == shm::Op::kCopy;
     return {of.offset,
             copy ? of.operand : of.offset,
             {copy ? of.shape.count : 1, of.shape.block, of.shape.dst_stride, of.shape.src_stride}};
@@ -55,7 +58,7 @@ class Command {
       : wire_(wire), target_(target), source_(source) {}
 
   Status CheckTimeline() const {
-    if (!target_->timeline) return Fail(Code::kInvalidArgument, "a buffer stands for a timeline");
+    if (!target_->timeline) return Fail(Code::kInvalidArgument, "the handle is not a timeline's");
     if (op() == shm::Op::kSignal && !target_->may_write) {
       return Fail(Code::kPermissionDenied, "this client may only wait for the timeline");
     }
@@ -66,9 +69,9 @@ class Command {
     const Import* dst = target_->buffer.get();
     const Import* src = source_->buffer.get();
     if (dst == nullptr || src == nullptr) {
-      return Fail(Code::kInvalidArgument, "a timeline stands for a buffer");
+      return Fail(Code::kInvalidArgument, "a handle is not a buffer's");
     }
-    if (!target_->may_write || dst->frozen()) {
+    if (!target_->writable()) {
       return Fail(Code::kPermissionDenied, "the destination is read-only");
     }
     const auto [dst_offset, src_offset, shape] = whole();

@@ -2,6 +2,7 @@
 
 #include "backends/host/layout.h"
 #include "daemon/common/errors.h"
+#include "daemon/worker/module.h"
 #include "proto/shm/waiter.h"
 
 namespace acceld::worker {
@@ -44,6 +45,10 @@ void Control::Dispatch(posix::Frame frame) {
       return Allocate(frame.call, message.allocate());
     case v1::ToWorker::kOpenQueue:
       return OpenQueue(client, message.open_queue(), std::move(frame));
+    case v1::ToWorker::kBuild:
+      return Build(client, message.build(), std::move(frame));
+    case v1::ToWorker::kFindKernel:
+      return FindKernel(frame.call, client, message.find_kernel());
     case v1::ToWorker::kRelease:
       return SessionOf(client)->Release(Handle{message.release().handle()},
                                         FencesOf(message.release().fences()),
@@ -82,9 +87,10 @@ void Control::OpenQueue(ClientId client, const v1::ToWorker::OpenQueue& request,
   const uint64_t call = frame.call;
   if (const Status status = CheckDescriptors(frame); !status.ok()) return Answer(call, status);
   const DeviceIndex index{request.device()};
+  const Duration limit(request.kernel_timeout_ns());
   context_.OnDevice(
       index, [index](backend::Device& device) { return Lane::Open(index, device); },
-      [this, call, session = SessionOf(client), handle = Handle{request.handle()},
+      [this, call, limit, session = SessionOf(client), handle = Handle{request.handle()},
        fds = std::move(frame.fds)](Result<Lane> lane) mutable {
         const auto add = [&]() -> Status {
           if (!lane.ok()) return lane.status();
@@ -92,10 +98,43 @@ void Control::OpenQueue(ClientId client, const v1::ToWorker::OpenQueue& request,
           return session->AddQueue(handle,
                                    {std::move(memory), shm::Doorbell(std::move(fds[1])),
                                     shm::Doorbell(std::move(fds[2]))},
-                                   *std::move(lane));
+                                   *std::move(lane),
+                                   limit > Duration::zero() ? std::optional(limit) : std::nullopt);
         };
         Answer(call, add());
       });
+}
+
+void Control::Build(ClientId client, const v1::ToWorker::Build& request, posix::Frame frame) {
+  auto answer = [this, call = frame.call](const Status& status) { Answer(call, status); };
+  if (const Status status = CheckDescriptors(frame); !status.ok()) return answer(status);
+  const Handle handle{request.handle()};
+  std::vector<DeviceIndex> devices;
+  for (const uint32_t device : request.devices()) devices.push_back(DeviceIndex{device});
+  if (request.kind() == v1::KIND_MODULE) {
+    SessionOf(client)->LoadModule(handle, devices.front(), std::move(frame.fds[0]), answer);
+  } else {
+    SessionOf(client)->Finalize(handle, std::move(devices), std::move(frame.fds[0]), answer);
+  }
+}
+
+void Control::FindKernel(uint64_t call, ClientId client, const v1::FindKernelRequest& request) {
+  const BindingPtr* binding = SessionOf(client)->bindings().FindReady(Handle{request.module()});
+  if (binding == nullptr || !(*binding)->module) {
+    return Answer(call, Fail(Code::kInvalidArgument, "the handle is not a module's"));
+  }
+  (*binding)->module->Find(request.name(), [this, call](const Result<Module::Found>& found) {
+    if (!found.ok()) return Answer(call, found.status());
+    v1::FromWorker message;
+    v1::FoundKernel& kernel = *message.mutable_kernel();
+    kernel.set_index(found->index);
+    kernel.set_has_signature(found->signature.has_value());
+    for (const Parameter& parameter : found->signature.value_or(std::vector<Parameter>())) {
+      kernel.add_parameter_bytes(parameter.bytes);
+      kernel.add_parameter_kinds(static_cast<uint32_t>(parameter.kind));
+    }
+    link_->Send(call, message);
+  });
 }
 
 void Control::Freeze(uint64_t call, BufferId buffer) {

@@ -22,6 +22,8 @@ class Control {
   void Dispatch(posix::Frame frame);
   void Allocate(uint64_t call, const v1::ToWorker::Allocate& request);
   void OpenQueue(ClientId client, const v1::ToWorker::OpenQueue& request, posix::Frame frame);
+  void Build(ClientId client, const v1::ToWorker::Build& request, posix::Frame frame);
+  void FindKernel(uint64_t call, ClientId client, const v1::FindKernelRequest& request);
   void Freeze(uint64_t call, BufferId buffer);
   void EndClient(uint64_t call, ClientId client, bool orderly);
   void Bind(ClientId client, const v1::ToWorker::Binding& answer, posix::Frame frame);

@@ -24,6 +24,8 @@ class Devices {
   Result<backend::Device*> Open(DeviceIndex index);
 
   bool is_host(DeviceIndex index) const { return entries_[Raw(index)].is_host; }
+  const std::string& id(DeviceIndex index) const { return entries_[Raw(index)].id; }
+  const std::string& vendor(DeviceIndex index) const { return entries_[Raw(index)].vendor; }
   DeviceIndex first_host() const { return first_host_; }
 
  private:

@@ -1,19 +1,8 @@
 #include "daemon/worker/executor.h"
 
 namespace acceld::worker {
-namespace {
 
 using shm::Op;
-
-// Queues take turns of about this cost, so they share the thread by bytes, not by commands. They
-// share an accelerator by bytes too, as each has only two pieces' worth in flight.
-constexpr uint64_t kTurnCost = 256 * kKiB;
-// Of any command, beyond its bytes.
-constexpr uint64_t kCommandCost = 256;
-// However large it is, a piece holds the thread about this long: the rest is asynchronous.
-constexpr uint64_t kGreatestPieceCost = 128 * kKiB;
-
-}  // namespace
 
 Result<std::shared_ptr<Executor>> Executor::Start(Context& context, Owner& owner, RingParts ring,
                                                   Lane lane) {
@@ -30,25 +19,27 @@ Executor::Executor(Context& context, Owner& owner, RingParts ring, Lane lane)
       owner_(&owner),
       ring_(std::move(ring.memory), std::move(ring.worker_doorbell),
             std::move(ring.client_doorbell)),
-      pipeline_(context, *this, ring_, std::move(lane)),
-      workplace_{context, pipeline_, pipeline_.device(), nullptr} {}
+      strand_(context, *this, lane.device) {
+  strand_.pipeline().Adopt(std::move(lane));
+}
 
 uint64_t Executor::TakeTurn() { return idle_ && !ring_.HasNext() ? 0 : Work(); }
 
 uint64_t Executor::Work() {
   uint64_t cost = 0;
-  if (owner_ != nullptr && !failure_) {
+  if (launching_) cost = owner_ != nullptr ? ContinueLaunch() : replay_->Drain();
+  if (owner_ != nullptr && !fault_) {
     if (const Status status = Feed(cost); !status.ok()) FailCommand(status);
   }
-  if (transfer_) transfer_->Suspend();
-  cost += pipeline_.Advance();
-  if (failure_ && owner_ != nullptr && pipeline_.drained()) [[unlikely]]
+  cost += strand_.Advance();
+  ring_.End(strand_.pipeline().completed(), false);
+  if (fault_ && owner_ != nullptr && strand_.drained()) [[unlikely]]
     cost += Skip();
   while (!fences_.empty() && fences_.begin()->first <= ring_.ended()) {
     // Out of the map first: the latch may close this very queue.
     const auto passed = fences_.extract(fences_.begin());
   }
-  idle_ = !transfer_ && pipeline_.drained() && (!failure_ || failure_published_);
+  idle_ = !strand_.busy() && strand_.drained() && !launching_ && (!fault_ || fault_published_);
   return cost;
 }
 
@@ -56,18 +47,27 @@ uint64_t Executor::Work() {
 // since a small command costs less than passing it from one function to the next would.
 [[gnu::flatten]] Status Executor::Feed(uint64_t& cost) {
   Bindings& bindings = owner_->bindings();
-  const auto begin = [this](const Command& command) -> Result<uint64_t> {
-    if (!pipeline_.drained() || !TransferAtOnce(command, context_.counters)) return Begin(command);
-    Take(command.op());
-    return kCommandCost + command.whole().shape.block;
+  const auto take_if_issued = [this](uint64_t spent) {
+    if (spent > 0 && !strand_.busy()) Take(transfer_op_);
+    return spent;
   };
-  for (uint64_t spent = 1; spent > 0 && cost < kTurnCost && !pipeline_.full(); cost += spent) {
-    if (transfer_) {
-      spent = TRY(Continue());
-    } else if (ring_.HasNext()) {
-      spent = TRY(Command::Check(ring_.Peek(), bindings, begin));
-    } else {
+  const auto begin = [&](const Command& command) -> Result<uint64_t> {
+    if (!command.is_transfer()) return BeginOnTimeline(command);
+    transfer_op_ = command.op();
+    blocked_.reset();
+    return take_if_issued(TRY(strand_.Begin(command)));
+  };
+  for (uint64_t spent = 1; spent > 0 && cost < kTurnCost && !strand_.pipeline().full();
+       cost += spent) {
+    if (strand_.busy()) {
+      spent = take_if_issued(TRY(strand_.Continue()));
+    } else if (launching_ || !ring_.HasNext()) {
       break;
+    } else if (const shm::WireCommand wire = ring_.Peek(); wire.op <= Op::kSignal) [[likely]] {
+      spent = TRY(Command::Check(wire, bindings, begin));
+    } else {
+      spent = TRY(BeginWithFollowers(ring_.Peek()));
+      if (fault_) break;
     }
   }
   return {};
@@ -76,59 +76,106 @@ uint64_t Executor::Work() {
 void Executor::Take(Op op) {
   blocked_.reset();
   ring_.Take(op);
-  pipeline_.Reached(ring_.taken());
+  strand_.pipeline().Reached(ring_.taken());
 }
 
-[[gnu::noinline]] Result<uint64_t> Executor::Begin(const Command& command) {
-  if (command.is_transfer()) {
-    blocked_.reset();
-    transfer_.emplace(command);
-    transfer_op_ = command.op();
-    return Continue();
-  }
+void Executor::TakeGathered() {
+  for (const shm::WireCommand& part : gathered_) Take(part.op);
+}
+
+// Blocking counts as work, so that the queue never sleeps before it has armed the wait.
+uint64_t Executor::Block(Wait wait) {
+  return std::exchange(blocked_, wait) == wait ? 0 : kCommandCost;
+}
+
+[[gnu::noinline]] Result<uint64_t> Executor::BeginOnTimeline(const Command& command) {
   if (command.op() == Op::kWait) {
     shm::Timeline& timeline = *command.target()->timeline;
     if (!timeline.HasReached(command.value())) {
-      if (const auto failure = timeline.FailureBefore(command.value())) {
-        Fail(*failure);
-        return uint64_t{0};
-      }
-      // Blocking counts as work, so that the queue never sleeps before it has armed this wait.
-      const Wait wait{command.target_handle(), command.value()};
-      return std::exchange(blocked_, wait) == wait ? 0 : kCommandCost;
+      const std::optional<shm::Failure> failure = timeline.FailureBefore(command.value());
+      if (!failure) return Block({command.target_handle(), command.value()});
+      Fail({*failure});
+      return uint64_t{0};
     }
   }
   Take(command.op());
-  if (command.op() == Op::kSignal) pipeline_.Signal(command.target(), command.value());
+  if (command.op() == Op::kSignal) strand_.pipeline().Signal(command.target(), command.value());
   return kCommandCost;
 }
 
-[[gnu::noinline]] Result<uint64_t> Executor::Continue() {
-  uint64_t bytes = 0;
-  if (!transfer_->done()) {
-    bytes = TRY(transfer_->Issue(workplace_));
-    if (bytes == 0) return bytes;
+[[gnu::noinline]] Result<uint64_t> Executor::BeginWithFollowers(const shm::WireCommand& head) {
+  Bindings& bindings = owner_->bindings();
+  if (head.op == Op::kKernel) {
+    blocked_.reset();
+    TRY(Gather(head));
+    const uint64_t cost = TRY(strand_.Launch(gathered_, bindings));
+    if (cost > 0) TakeGathered();
+    return cost;
   }
-  if (transfer_->done()) {
-    transfer_.reset();
-    Take(transfer_op_);
+  if (head.op != Op::kUpdate && head.op != Op::kLaunch) return NoSuchOpcode(head.op);
+  const BindingPtr* binding = TRY(bindings.Find(head.operands.target));
+  if (binding == nullptr || !strand_.drained()) return uint64_t{0};
+  const std::shared_ptr<Executable>& executable = (*binding)->executable;
+  if (!executable) return acceld::Fail(Code::kInvalidArgument, "the handle is not an executable's");
+  const uint64_t ticket = head.operands.operand;
+  if (!TRY(executable->IsTurnOf(ticket))) return Block({head.operands.target, ticket});
+
+  blocked_.reset();
+  TRY(Gather(head));
+  const shm::WireSpan followers = shm::WireSpan(gathered_).subspan(1);
+  if (head.op == Op::kUpdate) {
+    TRY(executable->Update(head.operands.offset, followers));
+    TakeGathered();
+    return kCommandCost * gathered_.size();
   }
-  const bool by_cpu = context_.devices.is_host(pipeline_.device());
-  return kCommandCost + (by_cpu ? std::min(bytes, kGreatestPieceCost) : 0);
+  TRY(executable->BeginLaunch(followers));
+  if (!replay_) replay_ = std::make_unique<Replay>(context_, *this);
+  replay_->Start(executable);
+  launching_ = true;
+  return kCommandCost * gathered_.size() + ContinueLaunch();
+}
+
+Status Executor::Gather(const shm::WireCommand& head) {
+  if (head.followers() > shm::kMostFollowers) {
+    return acceld::Fail(Code::kInvalidArgument, "it has too many arguments");
+  }
+  gathered_.assign({head});
+  for (uint32_t ahead = 1; ahead <= head.followers(); ++ahead)
+    gathered_.push_back(ring_.Peek(ahead));
+  return {};
+}
+
+uint64_t Executor::ContinueLaunch() {
+  const uint64_t cost = replay_->TakeTurn(owner_->bindings());
+  if (!replay_->finished()) return cost;
+  launching_ = false;
+  if (std::optional<Fault> fault = replay_->Finish()) {
+    Fail(*std::move(fault));
+  } else {
+    TakeGathered();
+  }
+  return cost + 1;
 }
 
 uint64_t Executor::Skip() {
   uint64_t cost = 0;
-  if (!std::exchange(failure_published_, true)) ring_.SetFailure(*failure_, failure_detail_);
-  const auto fail = [this](const Command& signal) {
-    signal.target()->timeline->FailShortOf(signal.value(), *failure_);
+  const shm::Failure failure = fault_->failure;
+  if (!std::exchange(fault_published_, true)) ring_.SetFailure(failure, fault_->message);
+  Bindings& bindings = owner_->bindings();
+  const auto fail = [failure](const Command& signal) {
+    signal.target()->timeline->FailShortOf(signal.value(), failure);
     return kCommandCost;
   };
   for (; cost < kTurnCost && ring_.HasNext(); cost += kCommandCost) {
     const shm::WireCommand wire = ring_.Peek();
     if (wire.op == Op::kSignal) {
-      const Result<uint64_t> spent = Command::Check(wire, owner_->bindings(), fail);
+      const Result<uint64_t> spent = Command::Check(wire, bindings, fail);
       if (spent.ok() && *spent == 0) break;
+    } else if (wire.op == Op::kLaunch) {
+      const BindingPtr* binding = bindings.FindReady(wire.operands.target);
+      if (binding != nullptr && (*binding)->executable) {
+        (*binding)->executable->Forfeit(wire.operands.operand, failure, bindings);
+      }
     }
     ring_.Take(wire.op);
   }
@@ -136,18 +183,31 @@ uint64_t Executor::Skip() {
   return cost;
 }
 
+template <typename Visit>
+void Executor::ForEachWait(const Visit& visit) {
+  const auto with_binding = [&](Handle handle, uint64_t value) {
+    if (const BindingPtr* found = owner_->bindings().FindReady(handle)) visit(**found, value);
+  };
+  if (blocked_) with_binding(blocked_->handle, blocked_->value);
+  if (launching_) replay_->ForEachWait(with_binding);
+}
+
 void Executor::PrepareToSleep() {
-  pipeline_.WakeOnProgress();
+  strand_.WakeOnProgress();
+  if (launching_) replay_->ForEachStrand([](Strand& strand) { strand.WakeOnProgress(); });
   if (owner_ == nullptr) return;
   ring_.Arm();
-  if (!blocked_ && (transfer_ || ring_.HasNext())) context_.scheduler.Stall(*this);
-  if (Binding* timeline = BlockingTimeline()) {
-    if (const Status watched = owner_->WatchTimeline(*timeline); watched.ok()) {
-      timeline->timeline->gate().Arm(blocked_->value);
-    } else {
-      FailCommand(watched);
-    }
-  }
+  bool on_timeline = false;
+  Status watched;
+  ForEachWait([&](Binding& binding, uint64_t value) {
+    if (!binding.timeline || !watched.ok()) return;
+    on_timeline = true;
+    watched = owner_->WatchTimeline(binding);
+    binding.timeline->gate().Arm(value);
+  });
+  if (!watched.ok()) FailCommand(watched);
+  if (launching_ || strand_.busy() || (!on_timeline && ring_.HasNext()))
+    context_.scheduler.Stall(*this);
   owner_->OnIdle();
 }
 
@@ -156,46 +216,47 @@ void Executor::HoldUntilEnded(uint64_t sequence, Latch latch) {
 }
 
 void Executor::HoldWhileUsing(const Import& buffer, const Latch& latch) {
-  if (transfer_ && transfer_->Uses(buffer)) return HoldUntilEnded(ring_.taken() + 1, latch);
-  if (pipeline_.Uses(buffer)) HoldUntilEnded(ring_.taken(), latch);
-}
-
-Binding* Executor::BlockingTimeline() const {
-  const BindingPtr* found = blocked_ ? owner_->bindings().FindReady(blocked_->timeline) : nullptr;
-  return found != nullptr && (*found)->timeline ? found->get() : nullptr;
+  strand_.HoldWhileUsing(buffer, latch);
+  if (launching_)
+    replay_->ForEachStrand([&](Strand& strand) { strand.HoldWhileUsing(buffer, latch); });
 }
 
 bool Executor::AtRest() {
-  if (!pipeline_.drained()) return false;
-  Binding* blocking = BlockingTimeline();
-  if (blocking == nullptr) return !ring_.HasNext() && !transfer_;
-  return !blocking->timeline->HasReached(blocked_->value) && !blocking->timeline->failure();
+  if (!strand_.drained() || (launching_ && !replay_->only_waits())) return false;
+  if (!blocked()) return !ring_.HasNext() && !strand_.busy();
+  bool stuck = true;
+  ForEachWait([&](Binding& binding, uint64_t value) {
+    if (binding.timeline) {
+      stuck &= !binding.timeline->HasReached(value) && !binding.timeline->failure();
+    } else if (binding.executable) {
+      const Result<bool> turn = binding.executable->IsTurnOf(value);
+      stuck &= turn.ok() && !*turn;
+    }
+  });
+  return stuck;
 }
 
 void Executor::FailCommand(const Status& status) {
-  const std::string detail = Cat("command ", ring_.taken() + 1, " failed: ", status.message());
-  const shm::Failure failure{shm::Cause::kCommandFailed, status.code()};
-  if (status.code() == Code::kAborted) ring_.SetFailure(failure, detail);
-  GiveUpIfDriverLost(status);
-  Fail(failure, detail);
+  Fail(Fault::Of(Cat("command ", ring_.taken() + 1), status));
 }
 
-void Executor::Fail(shm::Failure failure, std::string detail) {
-  if (failure_) return;
-  idle_ = false;
-  failure_ = failure;
-  failure_detail_ = std::move(detail);
-  transfer_.reset();
-  blocked_.reset();
+void Executor::Fail(Fault fault) {
+  if (fault_) return;
   context_.scheduler.Wake(*this);
+  // The launch comes back here once it has wound down.
+  if (launching_) return replay_->Fail(std::move(fault));
+  idle_ = false;
+  fault_ = std::move(fault);
+  strand_.Abandon();
+  blocked_.reset();
 }
 
 void Executor::Close(Latch latch) {
   owner_ = nullptr;
-  transfer_.reset();
+  strand_.Abandon();
   blocked_.reset();
   doorbell_watch_ = {};
-  pipeline_.HoldUntilClosed(std::move(latch));
+  closing = std::move(latch);
   // From here on the scheduler, or the wait for its work, holds the last reference.
   context_.scheduler.Wake(*this);
   std::exchange(fences_, {});

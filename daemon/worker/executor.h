@@ -1,16 +1,18 @@
-// Runs one queue: takes commands from its ring, checks them, and feeds them to its pipeline.
+// Runs one queue: takes commands from its ring, checks them, and issues them in order.
 #pragma once
 
 #include <map>
 #include <memory>
 #include <optional>
+#include <vector>
 
-#include "daemon/worker/pipeline.h"
-#include "daemon/worker/transfer.h"
+#include "daemon/worker/replay.h"
+#include "daemon/worker/strand.h"
+#include "proto/shm/ring.h"
 
 namespace acceld::worker {
 
-class Executor final : public Runnable {
+class Executor final : public Driver {
  public:
   // The client that the queue belongs to. It outlives every turn until Close.
   class Owner {
@@ -41,53 +43,62 @@ class Executor final : public Runnable {
   // Holds `latch` until the command has ended, or the queue is closed.
   void HoldUntilEnded(uint64_t sequence, Latch latch);
 
-  // Holds `latch` until the commands that have begun, and that use the buffer, have ended.
+  // Holds `latch` until the work that has begun, and that uses the buffer, has ended.
   void HoldWhileUsing(const Import& buffer, const Latch& latch);
 
   // Whether nothing will happen unless the client submits, or somebody signals.
   bool AtRest();
-  bool blocked() const { return blocked_.has_value(); }
+  // Whether it waits for a timeline, or for another queue's launch.
+  bool blocked() const { return blocked_ || (launching_ && replay_->waits()); }
 
   // Fails the queue once the work in flight has completed. Later commands are skipped, and the
   // timelines that they were to signal fail.
-  void Fail(shm::Failure failure, std::string detail = {});
+  void Fail(Fault fault);
 
   // Takes no more commands. Holds `latch` until the work in flight has completed.
   void Close(Latch latch);
 
  private:
-  // By handle, so that a client which rewrites the slot cannot make the queue hold a binding.
+  // For a timeline's value, or an executable's ticket. By handle, so that a client which rewrites
+  // the slot cannot make the queue hold a binding.
   struct Wait {
-    Handle timeline;
+    Handle handle;
     uint64_t value;
     bool operator==(const Wait&) const = default;
   };
 
-  Binding* BlockingTimeline() const;
   uint64_t Work();
   Status Feed(uint64_t& cost);
+  Result<uint64_t> BeginOnTimeline(const Command& command);
+  Result<uint64_t> BeginWithFollowers(const shm::WireCommand& head);
+  Status Gather(const shm::WireCommand& head);
+  uint64_t ContinueLaunch();
+  uint64_t Block(Wait wait);
   void Take(shm::Op op);
-  Result<uint64_t> Begin(const Command& command);
-  Result<uint64_t> Continue();
+  void TakeGathered();
   uint64_t Skip();
   void FailCommand(const Status& status);
+
+  // Calls `visit(binding, value)` for each thing that the queue is blocked on.
+  template <typename Visit>
+  void ForEachWait(const Visit& visit);
 
   Context& context_;
   Owner* owner_;  // Null once closed.
   shm::RingConsumer ring_;
   Undo doorbell_watch_;
-  Pipeline pipeline_;
-  Workplace workplace_;
-  bool idle_ = true;  // Only a command in the ring can give it work.
+  Strand strand_;
+  std::unique_ptr<Replay> replay_;  // From the first launch on.
+  bool idle_ = true;                // Only a command in the ring can give it work.
 
-  // The command after the last one taken, if it has begun: a transfer, or a wait.
-  std::optional<Transfer> transfer_;
+  // The command after the last one taken, if it has begun: a transfer, a launch or a wait.
   shm::Op transfer_op_{};
+  bool launching_ = false;
   std::optional<Wait> blocked_;
+  std::vector<shm::WireCommand> gathered_;  // A private copy of one with followers.
 
-  std::optional<shm::Failure> failure_;
-  std::string failure_detail_;
-  bool failure_published_ = false;
+  std::optional<Fault> fault_;
+  bool fault_published_ = false;
   std::multimap<uint64_t, Latch> fences_;
 };
 

@@ -2,8 +2,7 @@
 
 namespace acceld::worker {
 
-template <typename Work>
-void Import::Map(Work work) {
+void Import::Map(std::function<Result<MemoryPtr>(backend::Device&)> work) {
   context_.OnDevice(device_, std::move(work),
                     [self = shared_from_this()](Result<MemoryPtr> memory) {
                       self->failure_ = memory.status();
@@ -14,24 +13,25 @@ void Import::Map(Work work) {
 
 std::shared_ptr<Import> Import::Open(Context& context, DeviceIndex device, posix::Fd fd,
                                      uint64_t size, bool frozen) {
-  auto import = std::make_shared<Import>(context, device, size, frozen);
-  import->Map([fd = std::move(fd), size, frozen](backend::Device& opened) {
-    return opened.Import(fd.get(), size, !frozen);
-});
-return import;
-}  // namespace acceld::worker
+  auto buffer = std::make_shared<Import>(context, device, size, frozen);
+  const auto file = std::make_shared<const posix::Fd>(std::move(fd));
+  buffer->Map([=](backend::Device& opened) { return opened.Import(file->get(), size, !frozen); });
+  return buffer;
+}
 
-std::shared_ptr<Import> Import::Scratch(Context& context, uint64_t size) {
-  auto import = std::make_shared<Import>(context, context.devices.first_host(), size, false);
-  import->Map([size](backend::Device& host) -> Result<MemoryPtr> {
-    const posix::Fd fd = TRY(host.Allocate(size));
-  return host.Import(fd.get(), size, true);
-});
-return import;
+std::shared_ptr<Import> Import::Scratch(Context& context, DeviceIndex device, uint64_t size) {
+  auto scratch = std::make_shared<Import>(context, device, size, false);
+  scratch->Map([size, on_host = scratch->on_host()](backend::Device& opened) -> Result<MemoryPtr> {
+    if (!on_host) return opened.AllocateStaging(size);
+    const posix::Fd fd = TRY(opened.Allocate(size));
+    return opened.Import(fd.get(), size, true);
+  });
+  return scratch;
 }
 
 Import::Import(Context& context, DeviceIndex device, uint64_t size, bool frozen)
     : context_(context),
+      serial_(++context.last_import),
       device_(device),
       on_host_(context.devices.is_host(device)),
       size_(size),
@@ -48,14 +48,10 @@ Import::~Import() {
 
 Result<std::optional<backend::Address>> Import::AddressOn(DeviceIndex device) {
   if (device == device_ || (on_host_ && context_.devices.is_host(device))) return address();
-  Pending<MemoryPtr>& attachment = attachments_[device];
-  if (!attachment.result) {
-    context_.Start(attachment, shared_from_this(), device,
-                   [own = memory_.get()](backend::Device& other) { return other.Attach(*own); });
-    return std::nullopt;
-  }
-  if (!attachment.result->ok()) return attachment.result->status();
-  return (**attachment.result)->address();
+  const auto attach = [own = memory_.get()](backend::Device& other) { return other.Attach(*own); };
+  const MemoryPtr* attached = TRY(context_.Reach(attachments_[device], *this, device, attach));
+  if (attached == nullptr) return std::nullopt;
+  return (*attached)->address();
 }
 
 void Import::Freeze(Latch latch) {

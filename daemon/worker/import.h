@@ -1,6 +1,7 @@
 // A buffer's memory in this worker: mapped once, however many clients and handles use it.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -15,7 +16,9 @@ class Import : public std::enable_shared_from_this<Import> {
   // Both return at once; mapped() tells when the memory is there.
   static std::shared_ptr<Import> Open(Context& context, DeviceIndex device, posix::Fd fd,
                                       uint64_t size, bool frozen);
-  static std::shared_ptr<Import> Scratch(Context& context, uint64_t size);
+  // Host memory that is no buffer. An accelerator's comes from its driver, and only the CPU shares
+  // it.
+  static std::shared_ptr<Import> Scratch(Context& context, DeviceIndex device, uint64_t size);
 
   Import(Context& context, DeviceIndex device, uint64_t size, bool frozen);
   // Unmaps off the ring thread.
@@ -25,6 +28,8 @@ class Import : public std::enable_shared_from_this<Import> {
   // Why it never will be, if so.
   const Status& failure() const { return failure_; }
 
+  // Tells it from every other import in this worker, past ones too. Never 0.
+  uint64_t serial() const { return serial_; }
   DeviceIndex device() const { return device_; }
   bool on_host() const { return on_host_; }
   uint64_t size() const { return size_; }
@@ -45,10 +50,10 @@ class Import : public std::enable_shared_from_this<Import> {
  private:
   using MemoryPtr = std::unique_ptr<backend::Memory>;
 
-  template <typename Work>
-  void Map(Work work);
+  void Map(std::function<Result<MemoryPtr>(backend::Device&)> work);
 
   Context& context_;
+  uint64_t serial_;
   DeviceIndex device_;
   bool on_host_;
   uint64_t size_;

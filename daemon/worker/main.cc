@@ -1,6 +1,7 @@
-// acceld-worker: holds one tenant's device contexts and runs its queues. The broker starts it.
+// acceld-worker: holds device contexts, and runs some of one tenant's queues. The broker starts it.
 #include "daemon/common/child.h"
 #include "daemon/worker/control.h"
+#include "daemon/worker/scratch.h"
 
 namespace acceld::worker {
 namespace {
@@ -19,7 +20,9 @@ Status Serve(posix::Fd socket) {
   Offload offload(*loop);
   Devices devices(message.configure());
   Scheduler scheduler(*loop, message.configure().spin());
-  Context context{*loop, offload, devices, scheduler, *counters.As<WorkerCounters>()};
+  ScratchPool scratch;
+  Context context{*loop, offload, devices, scheduler, *counters.As<WorkerCounters>(), scratch};
+  CatchKernelFaults();
   Control control(context);
   TRY(control.Start(std::move(socket), std::move(first.fds[1])));
   scheduler.Run();
@@ -28,4 +31,8 @@ Status Serve(posix::Fd socket) {
 }  // namespace
 }  // namespace acceld::worker
 
-int main() { acceld::worker::GiveUp(acceld::worker::Serve(acceld::BecomeChild("acceld-worker"))); }
+int main() {
+  const acceld::Status failure = acceld::worker::Serve(acceld::BecomeChild("acceld-worker"));
+  acceld::Log(acceld::Level::kError, failure.message());
+  return EXIT_FAILURE;
+}

@@ -5,28 +5,44 @@ namespace {
 
 // What a poll that copied a chunk itself is taken to have cost.
 constexpr uint64_t kChunkCost = 256 * kKiB;
+// This many launches count as much as a piece does.
+constexpr uint64_t kKernelsPerPiece = 128;
+
+// A stream that cannot say how far it has come may still be using memory that others will get.
+template <typename T>
+T Survive(Result<T> result) {
+  if (!result.ok()) [[unlikely]]
+    GiveUp(result.status());
+  return *result;
+}
 
 }  // namespace
 
-Pipeline::Pipeline(Context& context, Runnable& owner, shm::RingConsumer& ring, Lane first)
-    : context_(context), owner_(owner), ring_(ring) {
-  Pending<Lane>& lane = lanes_[first.device];
-  lane.started = true;
-  lane_ = &*lane.result.emplace(std::move(first));
+Pipeline::~Pipeline() {
+  if (!lanes_.empty()) context_.offload.Destroy(std::move(lanes_), driver_.closing);
 }
 
-Pipeline::~Pipeline() { context_.offload.Destroy(std::move(lanes_), std::move(closed_latch_)); }
+void Pipeline::Adopt(Lane lane) {
+  const DeviceIndex device = lane.device;
+  lanes_[device] = {true, std::move(lane)};
+  Switch(device).status().Ignore();
+}
 
 Result<Lane*> Pipeline::Switch(DeviceIndex device) {
-  Pending<Lane>& lane = lanes_[device];
-  if (!lane.result) {
-    context_.Start(lane, owner_.shared_from_this(), device,
-                   [device](backend::Device& opened) { return Lane::Open(device, opened); });
-    return nullptr;
-  }
-  if (!lane.result->ok()) return lane.result->status();
-  if (!drained()) return nullptr;
-  return lane_ = &**lane.result;
+  const auto open = [device](backend::Device& opened) { return Lane::Open(device, opened); };
+  Lane* lane = TRY(context_.Reach(lanes_[device], driver_, device, open));
+  if (lane == nullptr || !drained()) return nullptr;
+  window_ = 2 * lane->piece_bytes;
+  return lane_ = lane;
+}
+
+void Pipeline::IssueKernels(const std::string& what) {
+  Issue(lane_->piece_bytes / kKernelsPerPiece);
+  if (std::exchange(open_.kernels, &what) == nullptr) context_.counters.kernels_begun.Add(1);
+}
+
+void Pipeline::HoldLatch(Latch latch) {
+  if (issued_ > retired_) latches_.emplace(issued_, std::move(latch));
 }
 
 void Pipeline::Signal(const BindingPtr& timeline, uint64_t value) {
@@ -36,45 +52,59 @@ void Pipeline::Signal(const BindingPtr& timeline, uint64_t value) {
   Flush();
 }
 
-// A stream that cannot say how far it has come may still be using memory that others will get.
-template <typename T>
-T Pipeline::Survive(Result<T> result) {
-  if (result.ok()) [[likely]]
-    return *result;
-  ring_.SetFailure({shm::Cause::kCommandFailed}, result.status().message());
-  GiveUp(result.status());
-}
-
 uint64_t Pipeline::Flush() {
-  const bool closing = open_.bytes > 0 || open_.last != closed_;
-  closed_ = open_.last;
+  const bool has_work = issued_ != closed_.issued;
+  const bool closing = has_work || open_.last != closed_.last;
+  closed_ = {open_.last, open_.issued = issued_};
   // A batch with no work of its own has mark 0, and ends as soon as those before it have.
-  open_.mark = open_.bytes > 0 ? Survive(lane_->stream->Mark()) : 0;
+  open_.mark = has_work ? Survive(lane_->stream->Mark()) : 0;
   const backend::Progress progress =
-      bytes_in_flight_ > 0 ? Survive(lane_->stream->Poll()) : backend::Progress{0, false};
+      issued_ > retired_ ? Survive(lane_->stream->Poll()) : backend::Progress{0, false};
 
   uint64_t cost = progress.worked ? kChunkCost : 0;
+  if (progress.wants_thread && context_.scheduler.Lend(driver_, *lane_->stream)) ++cost;
   for (; !batches_.empty() && batches_.front().mark <= progress.reached; ++cost) {
     Retire(batches_.front());
     batches_.pop_front();
   }
-  if (!closing) return cost;
-  if (batches_.empty() && open_.mark <= progress.reached) {
-    Retire(open_);
-  } else {
-    batches_.push_back(std::move(open_));
+  if (closing) {
+    if (batches_.empty() && open_.mark <= progress.reached) {
+      Retire(open_);
+    } else {
+      batches_.push_back(std::move(open_));
+    }
+    open_.kernels = nullptr;
+    open_.timeline = nullptr;
+    open_.held.clear();
+    ++cost;
   }
-  open_.bytes = 0;
-  open_.timeline = nullptr;
-  open_.held.clear();
-  return cost + 1;
+  if (driver_.kernel_limit) [[unlikely]]
+    EnforceKernelLimit();
+  return cost;
 }
 
 void Pipeline::Retire(Batch& batch) {
-  // In this order, so that a synchronize which covers a signal returns after it.
+  // The command ends later than this, so a synchronize that covers a signal returns after it.
   if (batch.timeline != nullptr) batch.timeline->Signal(batch.value);
-  ring_.End(batch.last, false);
-  bytes_in_flight_ -= batch.bytes;
+  completed_ = batch.last;
+  retired_ = batch.issued;
+  if (!latches_.empty()) latches_.erase(latches_.begin(), latches_.upper_bound(retired_));
+  if (batch.kernels == nullptr) return;
+  context_.counters.kernels_ended.Add(1);
+  timed_.reset();
+  limit_timer_ = {};
+}
+
+// Nothing but the end of its process stops a kernel.
+void Pipeline::EnforceKernelLimit() {
+  if (batches_.empty() || batches_.front().kernels == nullptr) return;
+  const Deadline now = Clock::now();
+  const auto [time, after_end] = *driver_.kernel_limit;
+  if (!timed_ || timed_->second != after_end) timed_ = {now, after_end};
+  if (now - timed_->first < time) return;
+  GiveUp(Fail(Code::kAborted, *batches_.front().kernels, " did not end within ",
+              after_end ? "" : "its limit of ", FormatDuration(time),
+              after_end ? " once its client had ended" : ""));
 }
 
 bool Pipeline::Uses(const Import& buffer) const {
@@ -87,12 +117,17 @@ bool Pipeline::Uses(const Import& buffer) const {
 }
 
 void Pipeline::WakeOnProgress() {
+  if (timed_) {
+    const Duration left = driver_.kernel_limit->time - (Clock::now() - timed_->first);
+    limit_timer_ = context_.loop.After(std::max(left, Duration::zero()),
+                                       [this] { context_.scheduler.Wake(driver_); });
+  }
   if (batches_.empty() || std::exchange(awaiting_, true)) return;
   context_.offload.Run(
       [stream = lane_->stream.get(), mark = batches_.front().mark] { stream->Await(mark); },
-      [this, owner = owner_.shared_from_this()] {
+      [this, driver = driver_.shared_from_this()] {
         awaiting_ = false;
-        context_.scheduler.Wake(*owner);
+        context_.scheduler.Wake(*driver);
       });
 }
 

@@ -1,5 +1,5 @@
-// One queue's work between the ring and its completion. It keeps the work in order across the
-// streams of several devices, and ends commands and signals timelines as the work completes.
+// Work between its issue and its completion. It keeps the work in order across the streams of
+// several devices, keeps what the work uses, and signals timelines as it completes.
 #pragma once
 
 #include <absl/container/inlined_vector.h>
@@ -7,9 +7,9 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <string>
 
 #include "daemon/worker/bindings.h"
-#include "proto/shm/ring.h"
 
 namespace acceld::worker {
 
@@ -25,28 +25,47 @@ struct Lane {
   }
 };
 
+// The queue that pipelines work for. It holds them, and work on other threads keeps it alive.
+class Driver : public Runnable {
+ public:
+  // How long a kernel may run, if there is a limit, and whose limit that is.
+  struct KernelLimit {
+    Duration time;
+    bool after_end;
+  };
+  std::optional<KernelLimit> kernel_limit;
+
+  // Each pipeline holds it until its streams have been destroyed.
+  Latch closing;
+};
+
 class Pipeline {
  public:
-  // `owner` holds this, and is kept alive and woken by work on other threads.
-  Pipeline(Context& context, Runnable& owner, shm::RingConsumer& ring, Lane first);
+  Pipeline(Context& context, Driver& driver) : context_(context), driver_(driver) {}
+  Pipeline(const Pipeline&) = delete;
   // Needs drained().
   ~Pipeline();
 
-  // Of the current lane.
-  DeviceIndex device() const { return lane_->device; }
+  // Saves the first Enter the wait.
+  void Adopt(Lane lane);
 
   // The device's lane, once it exists and all work on any other has completed; until then null.
   Result<Lane*> Enter(DeviceIndex device) {
-    if (lane_->device == device) [[likely]]
+    if (lane_ != nullptr && lane_->device == device) [[likely]]
       return lane_;
     return Switch(device);
   }
+  // Whether the lane last entered is the CPU's.
+  bool on_host() const { return lane_ != nullptr && context_.devices.is_host(lane_->device); }
 
-  // Counts work that has just been given to the lane.
-  void Issued(uint64_t bytes) {
-    open_.bytes += bytes;
-    bytes_in_flight_ += bytes;
-  }
+  // Counts work that is being given to the lane, by its bytes.
+  void Issue(uint64_t bytes) { issued_ += bytes; }
+  // The same for kernels. `what` names them for people, and lasts until they have completed.
+  void IssueKernels(const std::string& what);
+
+  // Totals of that count. Work has completed once retired() has come to what issued() was after it.
+  uint64_t issued() const { return issued_; }
+  uint64_t retired() const { return retired_; }
 
   // Keeps a binding until the work issued so far has completed.
   void Hold(const BindingPtr& binding) {
@@ -56,9 +75,12 @@ class Pipeline {
     }
     open_.held.push_back(binding);
   }
+  void HoldLatch(Latch latch);
 
   // Everything up to this command has been issued.
   void Reached(uint64_t sequence) { open_.last = sequence; }
+  // The last such command that has completed.
+  uint64_t completed() const { return completed_; }
 
   // Signals once the work so far has completed.
   void Signal(const BindingPtr& timeline, uint64_t value);
@@ -66,28 +88,26 @@ class Pipeline {
   // Starts the work so far, and retires what has completed. Returns what that cost, as a turn does.
   uint64_t Advance() {
     if (!drained()) return Flush();
-    ring_.End(closed_ = open_.last, false);
+    completed_ = closed_.last = open_.last;
     return 0;
   }
 
   // Enough is in flight to keep the device busy, and more would make other queues wait.
-  bool full() const { return bytes_in_flight_ >= 2 * lane_->piece_bytes || batches_.size() >= 256; }
-  bool drained() const { return bytes_in_flight_ == 0 && batches_.empty(); }
+  bool full() const { return issued_ - retired_ >= window_ || batches_.size() >= 256; }
+  bool drained() const { return issued_ == retired_ && batches_.empty(); }
 
   // Whether work in flight does, between turns.
   bool Uses(const Import& buffer) const;
 
-  // Has the owner woken when the oldest work completes.
+  // Has the driver woken when the oldest work completes, or runs out of time.
   void WakeOnProgress();
-
-  // Holds `latch` until the streams have been destroyed.
-  void HoldUntilClosed(Latch latch) { closed_latch_ = std::move(latch); }
 
  private:
   struct Batch {
-    uint64_t last = 0;  // The last command that ends with it.
+    uint64_t last = 0;    // The last command that ends with it.
+    uint64_t issued = 0;  // issued() at its end.
     uint64_t mark = 0;
-    uint64_t bytes = 0;
+    const std::string* kernels = nullptr;
     shm::Timeline* timeline = nullptr;
     uint64_t value = 0;
     absl::InlinedVector<BindingPtr, 4> held;
@@ -96,20 +116,28 @@ class Pipeline {
   Result<Lane*> Switch(DeviceIndex device);
   uint64_t Flush();
   void Retire(Batch& batch);
-  template <typename T>
-  T Survive(Result<T> result);
+  void EnforceKernelLimit();
 
   Context& context_;
-  Runnable& owner_;
-  shm::RingConsumer& ring_;
+  Driver& driver_;
   std::map<DeviceIndex, Pending<Lane>> lanes_;
-  Lane* lane_;
+  Lane* lane_ = nullptr;
+  uint64_t window_ = UINT64_MAX;
+  uint64_t issued_ = 0;
+  uint64_t retired_ = 0;
+  uint64_t completed_ = 0;
   Batch open_;
-  uint64_t closed_ = 0;  // open_.last when the last batch was closed.
+  struct {
+    uint64_t last = 0;
+    uint64_t issued = 0;
+  } closed_;  // Where the last batch ended.
   std::deque<Batch> batches_;
-  uint64_t bytes_in_flight_ = 0;
+  std::multimap<uint64_t, Latch> latches_;  // By issued().
   bool awaiting_ = false;
-  Latch closed_latch_;
+  // Since when the oldest kernels have been under the limit, and whether it is the one after an
+  // end.
+  std::optional<std::pair<Deadline, bool>> timed_;
+  Undo limit_timer_;
 };
 
 }  // namespace acceld::worker

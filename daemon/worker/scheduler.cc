@@ -35,8 +35,31 @@ void Scheduler::WakeStalled() {
   }
 }
 
-void Scheduler::Run() {
-  while (true) {
+bool Scheduler::Lend(Runnable& runnable, backend::Stream& stream) {
+  if (!baton_.has_standby()) return false;
+  // A turn may poll a stream many times.
+  if (loans_.empty() || loans_.back().stream != &stream) {
+    loans_.push_back({runnable.shared_from_this(), &stream});
+  }
+  return true;
+}
+
+bool Scheduler::HonourLoans() {
+  while (!loans_.empty()) {
+    Loan loan = std::move(loans_.front());
+    loans_.pop_front();
+    if (baton_.has_standby() && !baton_.RunErrand([&] { loan.stream->Lend(); })) {
+      loop_.Post([this, owner = std::move(loan.owner)] { Wake(*owner); });
+      return false;
+    }
+    // However little the turns cost, that may have taken long.
+    cost_since_clock_ += kCostBetweenClocks / 2;
+  }
+  return true;
+}
+
+void Scheduler::Serve() {
+  while (loans_.empty() || HonourLoans()) {
     if (Round()) continue;
     if (!awake_.empty() && spinner_.Spin([this] { return Round(); })) {
       if (spinner_.crowded_yields() >= kCrowdedYields && placement_.MoveToIdleCpu())

@@ -2,12 +2,49 @@
 
 #include <algorithm>
 
-namespace acceld::worker {
+#include "daemon/worker/module.h"
 
-Status Session::AddQueue(Handle handle, Executor::RingParts ring, Lane lane) {
-  if (ended_) return Fail(Code::kCancelled, "the client has ended");
-  queues_[handle] = TRY(Executor::Start(context_, *this, std::move(ring), std::move(lane)));
+namespace acceld::worker {
+namespace {
+
+Status ClientEnded() { return Fail(Code::kCancelled, "the client has ended"); }
+
+}  // namespace
+
+Status Session::AddQueue(Handle handle, Executor::RingParts ring, Lane lane,
+                         std::optional<Duration> kernel_limit) {
+  if (ended_) return ClientEnded();
+  const auto queue = TRY(Executor::Start(context_, *this, std::move(ring), std::move(lane)));
+  if (kernel_limit) queue->kernel_limit = {*kernel_limit, false};
+  queues_[handle] = queue;
   return {};
+}
+
+void Session::LoadModule(Handle handle, DeviceIndex device, posix::Fd file, Built done) {
+  Module::Load(context_, device, std::move(file),
+               [self = shared_from_this(), handle,
+                done = std::move(done)](Result<std::shared_ptr<Module>> module) mutable {
+                 if (self->ended_) return done(ClientEnded());
+                 if (module.ok()) self->bindings_.Add(handle).module = *module;
+                 done(module.status());
+               });
+}
+
+void Session::Finalize(Handle handle, std::vector<DeviceIndex> devices, posix::Fd file,
+                       Built done) {
+  if (ended_) return done(ClientEnded());
+  // Finish cancels it, so this outlives it.
+  const auto finalizer =
+      std::make_shared<Finalizer>(context_, bindings_,
+                                  [this, handle, done = std::move(done)](
+                                      Result<std::shared_ptr<Executable>> executable) mutable {
+                                    if (executable.ok())
+                                      bindings_.Add(handle).executable = *executable;
+                                    finalizers_.erase(handle);
+                                    done(executable.status());
+                                  });
+  finalizers_[handle] = finalizer;
+  finalizer->Start(std::move(file), std::move(devices));
 }
 
 void Session::Await(std::span<const Fence> fences, const Latch& latch) {
@@ -45,6 +82,11 @@ void Session::LetGo(Handle handle, Latch done) {
 void Session::End(bool orderly, Latch done) {
   // A client may die during its orderly end.
   ending_ = WhenReleased([earlier = std::move(ending_), done = std::move(done)] {});
+  for (const auto& [handle, queue] : queues_) {
+    if (queue->kernel_limit && queue->kernel_limit->time <= limits::kKernelGrace) continue;
+    queue->kernel_limit = {limits::kKernelGrace, true};
+    context_.scheduler.Wake(*queue);
+  }
   if (orderly) {
     OnIdle();
   } else {
@@ -61,7 +103,7 @@ void Session::OnIdle() {
   bool cancelled = false;
   for (const auto& [handle, queue] : queues_) {
     if (!queue->blocked()) continue;
-    queue->Fail({shm::Cause::kClientEnded});
+    queue->Fail({{shm::Cause::kClientEnded}});
     cancelled = true;
   }
   if (!cancelled) Finish();
@@ -72,6 +114,8 @@ void Session::Finish() {
   const Latch done = std::exchange(ending_, nullptr);
   ended_ = true;
   for (const auto& [handle, queue] : std::exchange(queues_, {})) queue->Close(done);
+  for (const auto& [handle, finalizer] : std::exchange(finalizers_, {}))
+    finalizer->Cancel(ClientEnded());
   bindings_.ReleaseAll(done);
 }
 

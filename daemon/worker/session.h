@@ -1,4 +1,4 @@
-// One client in a worker: its queues and bindings, and how they end.
+// One client in a worker: its queues, programs and bindings, and how they end.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -7,6 +7,7 @@
 #include <span>
 
 #include "daemon/worker/executor.h"
+#include "daemon/worker/finalizer.h"
 
 namespace acceld::worker {
 
@@ -21,7 +22,13 @@ class Session final : public Executor::Owner, public std::enable_shared_from_thi
   Session(Context& context, absl::AnyInvocable<void(Handle)> ask)
       : context_(context), bindings_(std::move(ask)) {}
 
-  Status AddQueue(Handle handle, Executor::RingParts ring, Lane lane);
+  Status AddQueue(Handle handle, Executor::RingParts ring, Lane lane,
+                  std::optional<Duration> kernel_limit);
+
+  // Each makes what `handle` then stands for, out of the client's memfd.
+  using Built = absl::AnyInvocable<void(const Status&)>;
+  void LoadModule(Handle handle, DeviceIndex device, posix::Fd file, Built done);
+  void Finalize(Handle handle, std::vector<DeviceIndex> devices, posix::Fd file, Built done);
 
   // Holds `latch` until the fences have passed.
   void Await(std::span<const Fence> fences, const Latch& latch);
@@ -49,6 +56,7 @@ class Session final : public Executor::Owner, public std::enable_shared_from_thi
   Context& context_;
   Bindings bindings_;
   absl::flat_hash_map<Handle, std::shared_ptr<Executor>> queues_;
+  absl::flat_hash_map<Handle, std::shared_ptr<Finalizer>> finalizers_;
   Latch ending_;
   bool ended_ = false;
 };

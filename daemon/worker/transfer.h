@@ -6,19 +6,10 @@
 #include <optional>
 
 #include "daemon/worker/command.h"
-#include "daemon/worker/pipeline.h"
+#include "daemon/worker/relay.h"
+#include "daemon/worker/route.h"
 
 namespace acceld::worker {
-
-// What a queue lends to its transfers.
-struct Workplace {
-  Context& context;
-  Pipeline& pipeline;
-  DeviceIndex device;
-  // Host memory for moves within a buffer, and for copies between devices that cannot reach each
-  // other. Made when first needed.
-  std::shared_ptr<Import> scratch;
-};
 
 // Does a short, contiguous copy or fill of host memory here and now, as handing it to a stream
 // would cost more than doing it. Returns false for any other command. All earlier work must be
@@ -35,10 +26,10 @@ inline bool TransferAtOnce(const Command& command, WorkerCounters& counters) {
   auto* to = reinterpret_cast<void*>(dst->address() + dst_offset);
   if (command.op() == shm::Op::kFill) {
     std::memset(to, static_cast<uint8_t>(command.value()), shape.block);
-    counters[Raw(dst->device())].filled_bytes.Add(shape.block);
+    counters[dst->device()].Count(Path::kFill, shape.block);
   } else {
     std::memmove(to, reinterpret_cast<const void*>(src->address() + src_offset), shape.block);
-    counters[Raw(dst->device())].copied_bytes.Add(shape.block);
+    counters[dst->device()].Count(Path::kDirect, shape.block);
   }
   return true;
 }
@@ -54,7 +45,7 @@ class Transfer {
         plan_(command.whole(), !is_fill_ && (*dst_)->buffer == (*src_)->buffer) {}
   Transfer(const Transfer&) = delete;
 
-  bool done() const { return plan_.done() && !in_scratch_; }
+  bool done() const { return plan_.done() && (!relay_ || relay_->empty()); }
 
   bool Uses(const Import& buffer) const { return &dst() == &buffer || &src() == &buffer; }
 
@@ -65,27 +56,18 @@ class Transfer {
   void Suspend();
 
  private:
-  struct Route {
-    DeviceIndex device;
-    backend::Address dst;
-    backend::Address src;
-  };
-
   Import& dst() const { return *(*dst_)->buffer; }
   Import& src() const { return *(*src_)->buffer; }
 
-  Result<std::optional<Route>> FindRoute(const Workplace& at) const;
   Result<uint64_t> IssueDirect(Workplace& at, const Route& route);
   uint64_t MoveOnHost(Workplace& at);
-  Result<uint64_t> IssueThroughScratch(Workplace& at);
-  uint64_t Account(Workplace& at, uint64_t bytes, bool arrived) const;
 
   bool is_fill_;
   uint8_t byte_;
   const BindingPtr* dst_;
   const BindingPtr* src_;
   Plan plan_;
-  std::optional<Piece> in_scratch_;
+  std::unique_ptr<Relay> relay_;
   BindingPtr own_dst_;
   BindingPtr own_src_;
 };

@@ -23,8 +23,9 @@ inline constexpr uint32_t kReplyBytes = 256 * kMiB;
 inline constexpr uint32_t kCallsPerClient = 256;
 
 inline constexpr uint32_t kCommandsPerQueue = 4096;
-// Host memory of a queue that has moved within a buffer or staged a copy.
-inline constexpr uint64_t kScratchBytes = 2 * kMiB;
+// Areas of host memory, in each worker, for copies that are staged or move within a buffer.
+inline constexpr uint32_t kScratchAreas = 16;
+inline constexpr uint64_t kScratchBytes = 8 * kMiB;
 // Of host:0, for each of a client's threads that reads or writes an accelerator's buffer at once.
 inline constexpr uint64_t kStagingBytes = 8 * kMiB;
 inline constexpr uint32_t kIdleStagers = 2;

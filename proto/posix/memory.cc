@@ -51,6 +51,15 @@ Result<Mapping> Mapping::Create(int fd, uint64_t size, bool writable) {
   return mapping;
 }
 
+Result<Mapping> Mapping::OfSealed(int fd, uint64_t size) {
+  void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd, 0);
+  if (data == MAP_FAILED) return ErrnoStatus("cannot map shared memory");
+  Mapping mapping;
+  mapping.data_ = static_cast<std::byte*>(data);
+  mapping.size_ = size;
+  return mapping;
+}
+
 void Mapping::Populate(uint64_t offset, uint64_t size) const {
   // Shared memory tracks no dirty pages, so the entries that a read makes are writable too, and a
   // read makes many at a time.

@@ -38,6 +38,10 @@ class Mapping {
   // Maps the first `size` bytes, which are more than 0. A large mapping starts on a huge page.
   static Result<Mapping> Create(int fd, uint64_t size, bool writable);
 
+  // The same for reading a file that is sealed against writing, which before Linux 6.7 cannot be
+  // mapped as shared.
+  static Result<Mapping> OfSealed(int fd, uint64_t size);
+
   // Enters a range's pages in the page tables at once, which beats a fault for each.
   void Populate(uint64_t offset, uint64_t size) const;
 

@@ -86,6 +86,17 @@ constexpr std::optional<uint32_t> SlotOf(Handle handle) {
 }
 static_assert(limits::kGraphSlots <= UINT32_MAX - kLastHandle);
 
+// Calls `visit(handle, written)` for each buffer, timeline or module that a graph's node names.
+template <typename Visit>
+void ForEachHandle(WireSpan command, const Visit& visit) {
+  for (const auto& [op, operands] : command) {
+    if (op == Op::kEmpty || op == Op::kScalar) continue;
+    visit(operands.target,
+          op == Op::kCopy || op == Op::kFill || (op == Op::kView && operands.operand != 0));
+    if (op == Op::kCopy) visit(operands.source, false);
+  }
+}
+
 WireCommand KernelHead(Handle module, uint32_t kernel, const Geometry& geometry,
                        uint32_t followers);
 Geometry GeometryOf(const WireCommand& kernel);

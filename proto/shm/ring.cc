@@ -4,6 +4,12 @@
 
 namespace acceld::shm {
 
+void RingHeader::SetFailure(Failure cause, std::string_view message) {
+  if (failure.Get()) return;
+  message.copy(detail.data(), detail.size());
+  failure.Set(cause);
+}
+
 Result<posix::Mapping> RingEnd::Map(int fd) {
   posix::Mapping memory = TRY(posix::Mapping::Create(fd, sizeof(RingLayout), true));
   memory.Populate(0, memory.size());
@@ -15,13 +21,12 @@ Status RingProducer::status() const {
   if (!failed) return {};
   failure_was_read_ = true;
   const auto& detail = ring_->header.detail;
-  if (failed->cause != Cause::kCommandFailed || detail.front() == '\0') return failed->ToStatus();
+  if (detail.front() == '\0') return failed->ToStatus();
   return {failed->code, std::string(detail.data(), strnlen(detail.data(), detail.size()))};
 }
 
 void RingConsumer::SetFailure(Failure failure, std::string_view detail) {
-  detail.copy(ring_->header.detail.data(), ring_->header.detail.size());
-  ring_->header.failure.Set(failure);
+  ring_->header.SetFailure(failure, detail);
   client_doorbell_.Ring();
 }
 

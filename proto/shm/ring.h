@@ -4,7 +4,7 @@
 //        0  worker_gate  the worker arms it, the client trips it
 //      128  client_gate  the client arms it, the worker trips it
 //      256  failure      the worker, or the broker when the worker has died
-//      264  detail       the worker, once, before `failure`
+//      264  detail       the same, once, before `failure`
 //     1288  abandoned    the broker, when the worker has died
 //     4096  slots        the client writes a command, the worker then its outcome
 //
@@ -69,6 +69,9 @@ struct alignas(64) Slot {
 };
 
 struct RingHeader {
+  // The first failure stands. `message` may be empty, and the failure then speaks for itself.
+  void SetFailure(Failure cause, std::string_view message);
+
   alignas(kApart) Gate worker_gate;
   alignas(kApart) Gate client_gate;
   alignas(kApart) FailureCell failure;
@@ -210,9 +213,10 @@ class RingConsumer : public RingEnd {
   // Pairs with Push.
   bool HasNext() const { return ring_->slot(taken_ + 1).head.load() >> 8 == taken_ + 1; }
 
-  // A private copy of the next command, which the client can no longer change. Needs HasNext().
-  WireCommand Peek() const {
-    const Slot& slot = ring_->slot(taken_ + 1);
+  // A private copy of the next command or one of its followers, which the client can no longer
+  // change. Needs HasNext().
+  WireCommand Peek(uint32_t follower = 0) const {
+    const Slot& slot = ring_->slot(taken_ + 1 + follower);
     return slot.Load(slot.head.load(std::memory_order_relaxed));
   }
 
