@@ -1,5 +1,5 @@
-acceld_test(conformance_test SOURCES copy_test.cc fixture.cc memory_test.cc order_test.cc)
-add_dependencies(conformance_test acceld)
+acceld_test(conformance_test SOURCES copy_test.cc fixture.cc kernel_test.cc memory_test.cc order_test.cc)
+add_dependencies(conformance_test acceld test_kernels)
 target_link_libraries(conformance_test PRIVATE acceld_fake_hip)
 if(TARGET acceld_fake_cuda)
   target_link_libraries(conformance_test PRIVATE acceld_fake_cuda)
