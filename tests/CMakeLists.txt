@@ -22,6 +22,7 @@ add_subdirectory(bench benchmarks)  # The program is tests/bench, so its build f
 add_subdirectory(fakes)
 add_subdirectory(conformance)
 add_subdirectory(gpu)
+add_subdirectory(hip)
 add_subdirectory(host)
 add_subdirectory(integration)
 add_subdirectory(kernels)

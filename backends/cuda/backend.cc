@@ -38,11 +38,8 @@ class CudaBackend final : public Backend {
     TRY(CUDA_CALL(driver_, cuDeviceTotalMem, &total_bytes, gpu.handle));
     for (char& letter : pci_address) letter = static_cast<char>(std::tolower(letter));
 
-    // A GPU that cannot share memory keeps its number, and says so when it is opened.
-    Result<uint64_t> granularity = Granularity(driver_, gpu);
-    if (granularity.status().code() == Code::kUnimplemented) granularity = uint64_t{1};
     DeviceInfo info{gpu.uuid, name.data(), pci_address.data(), total_bytes};
-    info.granularity = TRY(granularity);
+    info.granularity = TRY(gpu::ListedGranularity(Granularity(driver_, gpu)));
     // A GPU is of use even if it cannot tell these.
     const Result<int> clock = Attribute(driver_, gpu, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
     const Result<int> bus = Attribute(driver_, gpu, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);

@@ -31,22 +31,36 @@ Result<std::unique_ptr<Memory>> Pins::Pin(const std::shared_ptr<const Context>& 
 }
 
 Status Pins::Acquire(const std::shared_ptr<const Context>& context, const Memory& host) {
-  const std::lock_guard lock(mutex_);
-  if (const auto found = registrations_.find(PointerTo(host)); found != registrations_.end()) {
-    ++found->second.users;
-    return {};
+  std::unique_lock lock(mutex_);
+  settled_.wait(lock, [&] {
+    const auto found = registrations_.find(PointerTo(host));
+    return found == registrations_.end() || found->second.users > 0;
+  });
+  const auto [entry, is_new] = registrations_.emplace(PointerTo(host), Registration{context, 0});
+  Status status;
+  if (is_new) {
+    lock.unlock();
+    status = context->Pin(PointerTo(host), host.size(), host.writable());
+    lock.lock();
+    settled_.notify_all();
   }
-  TRY(context->Pin(PointerTo(host), host.size(), host.writable()));
-  registrations_.emplace(PointerTo(host), Registration{context, 1});
-  return {};
+  if (status.ok()) {
+    ++entry->second.users;
+  } else {
+    registrations_.erase(entry);
+  }
+  return status;
 }
 
 void Pins::Release(void* host) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   Registration& registration = registrations_.at(host);
   if (--registration.users > 0) return;
+  lock.unlock();
   registration.context->Unpin(host).Ignore();
+  lock.lock();
   registrations_.erase(host);
+  settled_.notify_all();
 }
 
 }  // namespace acceld::backend::gpu

@@ -2,6 +2,7 @@
 // process, so the devices share each registration.
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -24,14 +25,15 @@ class Pins {
 
   struct Registration {
     std::shared_ptr<const Context> context;  // The registration would end with it.
-    uint64_t users;
+    uint64_t users;  // 0 while the driver is being called, and others must wait for the outcome.
   };
 
   Status Acquire(const std::shared_ptr<const Context>& context, const Memory& host);
   void Release(void* host);
 
-  // Held during the driver's calls, or a range could be registered again before its release.
+  // Never held during a driver call: unpinning may wait for a kernel that takes any time.
   std::mutex mutex_;
+  std::condition_variable settled_;
   std::map<void*, Registration> registrations_;
 };
 

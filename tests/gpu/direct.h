@@ -12,6 +12,7 @@
 
 #include "backends/cuda/context.h"
 #include "proto/base/sizes.h"
+#include "tests/gpu/or_throw.h"
 
 #define ACCELD_CUDA_DIRECT_SYMBOLS(X) \
   X(cuCtxGetCurrent, 4000)            \
@@ -35,16 +36,6 @@ inline constexpr std::string_view kFakeName = "Fake CUDA device";
 
 inline void Expect(bool holds, const std::string& otherwise) {
   if (!holds) throw std::runtime_error(otherwise);
-}
-
-inline void OrThrow(const Status& status) {
-  if (!status.ok()) throw std::runtime_error(status.message());
-}
-
-template <typename T>
-T OrThrow(Result<T> result) {
-  OrThrow(result.status());
-  return *std::move(result);
 }
 
 inline CUdeviceptr AddressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
