@@ -36,11 +36,11 @@ void Backlog::Append() {
   Entry* entry = &entries_.back();
   std::exchange(last_, entry)->next.store(entry, std::memory_order_release);  // To Replenish.
   role_.fetch_or(kDue);
-  const uint64_t unfinished = ++added_ - passed_.load(std::memory_order_acquire);
-  while (entries_.size() > unfinished + 1) entries_.pop_front();
+  ++added_;
+  for (const int64_t kept = length() + 1; std::ssize(entries_) > kept;) entries_.pop_front();
 }
 
-Duration Backlog::Dispatch(Reach reach, Duration budget) {
+[[gnu::flatten]] Duration Backlog::Dispatch(Reach reach, Duration budget) {
   uint32_t role = role_.load();
   do {
     if (!IsDue(role, reach)) return {};
@@ -89,7 +89,7 @@ Duration Backlog::Dispatch(Reach reach, Duration budget) {
 }
 
 // Returns false if this thread is no longer the dispatcher.
-inline bool Backlog::RunQuickKernel(Node& node, Tenure& tenure) {
+bool Backlog::RunQuickKernel(Node& node, Tenure& tenure) {
   lap_.Add(node);
   running_ = &node;
   const Deadline start = lap_.start();
@@ -184,6 +184,7 @@ bool Backlog::Replenish() {
     }
     Pass(*next);
   }
+  weight_.store({}, kRelaxed);
   return false;
 }
 

@@ -36,8 +36,9 @@ class Backlog {
     reached_.store(mark, std::memory_order_release);
   }
 
-  // Both of these acquire the bytes that the finished work wrote. The first is for the owner.
-  bool empty() const { return passed_.load(std::memory_order_acquire) == added_; }
+  // These acquire the bytes that the finished work wrote. The first two are for the owner.
+  int64_t length() const { return added_ - passed_.load(std::memory_order_acquire); }
+  bool empty() const { return length() == 0; }
   uint64_t reached() const { return reached_.load(std::memory_order_acquire); }
 
   // Is the dispatcher for about `budget`, if one is needed. These two return the time spent, which
@@ -56,7 +57,7 @@ class Backlog {
   // How many parts of just this kind could be started now.
   uint64_t available(Reach kind) const { return hopper(kind).available(); }
 
-  // How much work has lately been, or is expected to be, on offer.
+  // How much work the oldest command is expected to put on offer, all told.
   Duration weight() const { return weight_.load(std::memory_order_relaxed); }
 
   // Whether a kernel could be started of which no block has been.
@@ -113,9 +114,9 @@ class Backlog {
   // The owner's. The first entry is always a finished one, since its `next` may yet be read.
   std::deque<Entry> entries_{1};
   Entry* last_ = &entries_.front();
-  uint64_t added_ = 0;
+  int64_t added_ = 0;
 
-  std::atomic<uint64_t> passed_ = 0;
+  std::atomic<int64_t> passed_ = 0;
   std::atomic<uint64_t> reached_ = 0;
   std::atomic<uint32_t> role_ = 0;
   std::atomic<Node*> finished_ = nullptr;  // A stack of nodes that were in hoppers.

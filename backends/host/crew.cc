@@ -1,17 +1,23 @@
 #include "backends/host/crew.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 
 #include "proto/base/limits.h"
+#include "proto/shm/spinner.h"
 
 namespace acceld::backend::host {
+namespace {
 
-Crew::Crew(const char* name, uint32_t threads, Duration linger)
+// About what it costs to sleep and be woken, which a thread between two layers of a graph is
+// spared.
+constexpr Duration kLinger = std::chrono::microseconds(30);
+
+}  // namespace
+
+Crew::Crew(const char* name, uint32_t threads)
     : name_(name),
-      linger_(linger),
       places_(std::min(threads, limits::kHostThreads)),
       place_of_(places_.Deal(threads)),
       seats_(threads) {}
@@ -88,18 +94,15 @@ void Crew::Serve(uint32_t seat) {
     state = State::kBusy;
     task->TakeTurn();
     state = State::kLooking;
-    // A client that wakes while every core is busy gets this one now, not a time slice later.
-    // It also means that this thread seldom loses its core while others wait for its part.
-    sched_yield();
     Linger(seat, *task);
     if (!task->listed_ && task->ready()) List(task);
   }
 }
 
+// It does not yield, which beside a busy process would cost a time slice.
 void Crew::Linger(uint32_t seat, const Task& task) const {
-  if (linger_ == Duration::zero() || task.ready()) return;
-  const Deadline end = Clock::now() + linger_;
-  while (!task.ready() && seat != aside_ && Clock::now() < end) sched_yield();
+  const Deadline end = Clock::now() + kLinger;
+  while (!task.ready() && task.expects_more() && seat != aside_ && Clock::now() < end) shm::Relax();
 }
 
 std::shared_ptr<Crew::Task> Crew::Next(uint32_t seat) {

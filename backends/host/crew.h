@@ -12,7 +12,6 @@
 
 #include "backends/host/event_count.h"
 #include "backends/host/threads.h"
-#include "proto/base/clock.h"
 
 namespace acceld::backend::host {
 
@@ -23,6 +22,8 @@ class Crew {
    public:
     virtual ~Task() = default;
     virtual bool ready() const = 0;
+    // Whether it may be ready again soon.
+    virtual bool expects_more() const = 0;
     virtual void TakeTurn() = 0;
 
    private:
@@ -31,8 +32,7 @@ class Crew {
     std::atomic<uint32_t> offers_ = 0;  // Stands in for a fence, which ThreadSanitizer cannot see.
   };
 
-  // A thread that runs out of work spins for `linger`, in case its task has more.
-  Crew(const char* name, uint32_t threads, Duration linger);
+  Crew(const char* name, uint32_t threads);
   ~Crew() { Stop(); }
 
   // Waits for the threads. Later offers come to nothing.
@@ -68,7 +68,6 @@ class Crew {
   std::shared_ptr<Task> Next(uint32_t seat);
 
   const char* const name_;
-  const Duration linger_;
   const Places places_;
   const std::vector<uint32_t> place_of_;  // Each seat's. Seat i is the first of place i.
   std::vector<Seat> seats_;

@@ -1,5 +1,7 @@
 #include "backends/host/foreman.h"
 
+#include <sched.h>
+
 #include <algorithm>
 
 namespace acceld::backend::host {
@@ -20,7 +22,16 @@ constexpr Duration kMostPatience = microseconds(8000);
 
 }  // namespace
 
-void Foreman::Shift::TakeTurn() { foreman_.Work(Caller::kWorkforce, reach_); }
+bool Foreman::Shift::expects_more() const {
+  return reach_ != Reach::kCopies && foreman_.backlog_.weight() > Duration::zero();
+}
+
+void Foreman::Shift::TakeTurn() {
+  foreman_.Work(Caller::kWorkforce, reach_);
+  // A client that wakes while every core is copying gets this one now, not a time slice later.
+  // It also means that this thread seldom loses its core while others wait for its chunk.
+  if (reach_ == Reach::kCopies) sched_yield();
+}
 
 void Foreman::Start() {
   backlog_.Dispatch(Reach::kCopies, kTurn[0]);
@@ -29,7 +40,21 @@ void Foreman::Start() {
 
 bool Foreman::Copy() { return Work(Caller::kStream, Reach::kCopies); }
 
-void Foreman::RunBriefKernels() { Work(Caller::kStream, Reach::kBriefKernels); }
+bool Foreman::WantsLoan() {
+  if (backlog_.available(Reach::kBriefKernels) == 0) return backlog_.is_at_kernel();
+  // Streams that each have work for one thread would otherwise all queue for the same.
+  if (backlog_.weight() >= kWakeTime / std::max<int64_t>(backlog_.length(), 1) &&
+      !workforce_.BookLoan(this)) {
+    workforce_.runners().Join();
+    Offer(workforce_.runners(), running_, 1);
+  }
+  return true;
+}
+
+void Foreman::RunBriefKernels() {
+  workforce_.BeginLoan();
+  Work(Caller::kStream, Reach::kBriefKernels);
+}
 
 bool Foreman::Work(Caller caller, Reach reach) {
   const bool runner = reach == Reach::kLongKernels;

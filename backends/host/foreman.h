@@ -21,10 +21,12 @@ class Foreman : public std::enable_shared_from_this<Foreman> {
   // For the owner, before it adds a kernel.
   void ExpectKernels() { has_kernels_.store(true, std::memory_order_relaxed); }
 
-  // These three are for the ring thread, and wait for no other. Start gets help under way for a
-  // large copy. Copy does a chunk, or a run of small jobs, and returns whether there was any.
+  // These four are for the ring thread, and wait for no other. This gets help with a large copy.
   void Start();
+  // Does a chunk, or a run of small jobs. Returns whether there was any.
   bool Copy();
+  // Whether there are brief kernels to run. For the owner.
+  bool WantsLoan();
   void RunBriefKernels();
 
   // Copies, and sees to it that kernels get threads, until `mark` is reached. It leaves kernels to
@@ -40,6 +42,7 @@ class Foreman : public std::enable_shared_from_this<Foreman> {
    public:
     Shift(Foreman& foreman, Reach reach) : foreman_(foreman), reach_(reach) {}
     bool ready() const override { return foreman_.backlog_.ready(reach_); }
+    bool expects_more() const override;
     void TakeTurn() override;
 
    private:

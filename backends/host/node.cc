@@ -11,7 +11,7 @@ namespace {
 constexpr uint64_t kBytesPerNanosecond = 10;
 
 // Beyond this, the hand-offs to another thread and back are a small part of the whole.
-constexpr Duration kLongTime = std::chrono::microseconds(100);
+constexpr Pace kLongPace = 100e3;
 
 // A grid of up to this many quick blocks is over before a thread could come to help.
 constexpr uint64_t kQuickBlocks = 16;
@@ -20,8 +20,8 @@ constexpr uint64_t kQuickBlocks = 16;
 constexpr uint64_t kPartsPerThread = 4;
 constexpr uint64_t kUntimedPartsPerThread = 64;
 
-// Keeps sums of costs in range.
-constexpr Duration kMostCost = std::chrono::hours(1);
+// An hour, which keeps the sum of a graph's costs in range.
+constexpr Pace kMostCost = 3600e9;
 
 Duration CopyTime(uint64_t traffic) { return Duration(traffic / kBytesPerNanosecond); }
 
@@ -30,7 +30,7 @@ Duration CopyTime(uint64_t traffic) { return Duration(traffic / kBytesPerNanosec
 void Node::Assign(const Job& job) {
   work_ = job;
   units_ = job.chunks();
-  cost_ = std::min(CopyTime(job.traffic()), kMostCost);
+  cost_ = CopyTime(job.traffic());
   quick_ = units_ <= 1 && cost_ <= kQuickTime;
 }
 
@@ -47,17 +47,17 @@ void Node::Assign(const Work& work) {
 }
 
 void Node::Learn(Duration spent) {
-  Expect(static_cast<Pace>(spent.count()) / static_cast<Pace>(units_));
+  const Pace pace = static_cast<Pace>(spent.count()) / static_cast<Pace>(units_);
+  // One slow run may only have lost its CPU, so it takes two to make a brief kernel a long one.
+  Expect(pace_ != kUnknownPace && pace_ < kLongPace ? std::min(pace, kLongPace) : pace);
 }
 
 void Node::Expect(Pace pace) {
   pace_ = pace;
-  const auto each =
-      std::chrono::duration<Pace, std::nano>(pace == kUnknownPace ? kLongTime.count() : pace);
-  cost_ = std::chrono::duration_cast<Duration>(
-      std::min<decltype(kQuickTime * pace)>(each * units_, kMostCost));
-  quick_ = cost_ <= kQuickTime * static_cast<int64_t>(std::min(units_, kQuickBlocks)) &&
-           Tenure::Available();
+  const Pace total = (pace == kUnknownPace ? kLongPace : pace) * static_cast<Pace>(units_);
+  cost_ = Duration(static_cast<Duration::rep>(std::min(total, kMostCost)));
+  const auto blocks = static_cast<int64_t>(std::min(units_, kQuickBlocks));
+  quick_ = cost_ <= blocks * kQuickTime && Tenure::Available();
 }
 
 Reach Node::Divide(uint64_t first, uint32_t threads) {
@@ -73,7 +73,7 @@ Reach Node::Divide(uint64_t first, uint32_t threads) {
             : kUntimedPartsPerThread * threads;
   const uint64_t length = DivideUp(units_, parts);
   cut_ = {first, length, DivideUp(left, length)};
-  return pace_ > static_cast<Pace>(kLongTime.count()) ? Reach::kLongKernels : Reach::kBriefKernels;
+  return pace_ > kLongPace ? Reach::kLongKernels : Reach::kBriefKernels;
 }
 
 Duration Node::RunPart(uint64_t part) const {

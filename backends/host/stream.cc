@@ -60,8 +60,7 @@ class HostStream final : public Stream {
   Result<Progress> Poll() override {
     if (backlog_.empty()) return Progress{backlog_.reached(), false};
     const bool worked = foreman_->Copy();
-    return Progress{backlog_.reached(), worked,
-                    backlog_.is_at_kernel() || backlog_.available(Reach::kBriefKernels) > 0};
+    return Progress{backlog_.reached(), worked, foreman_->WantsLoan()};
   }
 
   void Await(uint64_t mark) override { foreman_->Await(mark); }

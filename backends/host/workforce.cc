@@ -8,17 +8,10 @@
 #include "proto/base/limits.h"
 
 namespace acceld::backend::host {
-namespace {
-
-// About what it costs to sleep and be woken, which a thread between two layers of a graph is
-// spared.
-constexpr Duration kRunnersLinger = std::chrono::microseconds(30);
-
-}  // namespace
 
 Workforce::Workforce(uint32_t threads)
-    : copiers_("acceld-copy", std::min(threads, limits::kHostThreads), Duration::zero()),
-      runners_("acceld-kernel", threads, kRunnersLinger) {}
+    : copiers_("acceld-copy", std::min(threads, limits::kHostThreads)),
+      runners_("acceld-kernel", threads) {}
 
 // Each of these threads may make an offer to either crew.
 Workforce::~Workforce() {

@@ -22,6 +22,14 @@ class Workforce {
   Crew& copiers() { return copiers_; }
   Crew& runners() { return runners_; }
 
+  // Books the ring thread's next loan for a stream. Returns false if another has it, until the
+  // loan.
+  bool BookLoan(const void* stream) {
+    const void* booked = nullptr;
+    return borrower_.compare_exchange_strong(booked, stream) || booked == stream;
+  }
+  void BeginLoan() { borrower_.store(nullptr, std::memory_order_relaxed); }
+
   // Runs `body` on a new thread, for kernels that others keep from starting, and may be waiting
   // for. Returns false if there are too many such threads. It may block.
   bool StartSpare(const std::function<void()>& body);
@@ -34,6 +42,7 @@ class Workforce {
 
   Crew copiers_;
   Crew runners_;
+  std::atomic<const void*> borrower_ = nullptr;
   std::mutex mutex_;
   std::list<Spare> spares_;
 };

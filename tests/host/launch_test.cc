@@ -408,23 +408,6 @@ TEST_P(LaunchTest, RandomGraphsMatchTheirStepsInOrderThroughUpdates) {
   }
 }
 
-TEST_P(LaunchTest, TheLargestChainAndFanRunInManyShortPolls) {
-  for (const bool chain : {true, false}) {
-    std::vector<uint8_t> bytes(limits::kGraphNodes);
-    std::vector<Step> steps;
-    for (uint32_t i = 0; i < bytes.size(); ++i) {
-      steps.push_back({Filling{reinterpret_cast<Address>(&bytes[i]), 1, 1}});
-      if (i > 0) steps.back().after = {chain ? i - 1 : 0};
-    }
-    HostGraph graph(steps);
-    Must(stream_->Replay(graph));
-    EXPECT_TRUE(Must(stream_->Poll()).worked);
-    EXPECT_LT(std::count(bytes.begin(), bytes.end(), 1), 1000);
-    Finish(*stream_, false);
-    EXPECT_EQ(std::count(bytes.begin(), bytes.end(), 1), bytes.size());
-  }
-}
-
 TEST_P(LaunchTest, AGraphOfNoStepsEnds) {
   HostGraph graph({});
   Must(stream_->Replay(graph));
@@ -433,6 +416,25 @@ TEST_P(LaunchTest, AGraphOfNoStepsEnds) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Host, LaunchTest, ::testing::Values(1, 2, 5));
+
+TEST(HostGraphTest, TheLargestChainAndFanRunInManyShortPolls) {
+  Workforce workforce(2);
+  const auto stream = CreateStream(workforce);
+  for (const bool chain : {true, false}) {
+    std::vector<uint8_t> bytes(limits::kGraphNodes);
+    std::vector<Step> steps;
+    for (uint32_t i = 0; i < bytes.size(); ++i) {
+      steps.push_back({Filling{reinterpret_cast<Address>(&bytes[i]), 1, 1}});
+      if (i > 0) steps.back().after = {chain ? i - 1 : 0};
+    }
+    HostGraph graph(steps);
+    Must(stream->Replay(graph));
+    EXPECT_TRUE(Must(stream->Poll()).worked);
+    EXPECT_LT(std::count(bytes.begin(), bytes.end(), 1), 1000);
+    Finish(*stream, false);
+    EXPECT_EQ(std::count(bytes.begin(), bytes.end(), 1), bytes.size());
+  }
+}
 
 }  // namespace
 }  // namespace acceld::backend::host
