@@ -18,8 +18,8 @@ function(acceld_test name)
 endfunction()
 
 add_subdirectory(abi)
-add_subdirectory(bench benchmarks)  # The program is tests/bench, so its build folder cannot be.
 add_subdirectory(fakes)
+add_subdirectory(bench benchmarks)  # The program is tests/bench, so its build folder cannot be.
 add_subdirectory(conformance)
 add_subdirectory(gpu)
 add_subdirectory(hip)

@@ -45,11 +45,11 @@ std::string Rounded(std::optional<double> value) {
   return text;
 }
 
-constexpr const char* kColumns = "%-5s %-46s %8s %8s %-5s %7s %6s %-6s %s\n";
+constexpr const char* kColumns = "%-6s %-48s %8s %8s %-5s %7s %6s %-6s %s\n";
 
 void Print(const Row& row) {
   if (!row.not_measured.empty()) {
-    std::printf("%-5s %-46s not measured: %s\n", row.id.c_str(), row.name.c_str(),
+    std::printf("%-6s %-48s not measured: %s\n", row.id.c_str(), row.name.c_str(),
                 Printable(row.not_measured).c_str());
     return;
   }

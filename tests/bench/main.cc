@@ -50,6 +50,7 @@ int main(int argc, char** argv) {
       {"H8", bench::StridedCopies},
       {"H9", bench::ManyClients},
       {"H10", bench::BesideAFlood},
+      {"H11", bench::ReplayEmptyKernels},
       {"H15", bench::PutFile},
       {"H16", bench::FirstConnection},
       {"H17", bench::BesideBusyProcesses},
@@ -57,7 +58,13 @@ int main(int argc, char** argv) {
       {"alloc", bench::UntunedAllocations},
       {"idle", bench::IdleDaemon},
       {"scale", bench::CrowdedDaemon},
+      {"launch", bench::Launches},
+      {"graph", bench::UntunedGraphs},
+      {"final", bench::Finalization},
   };
+#ifdef ACCELD_HAS_FAKE_CUDA
+  benchmarks.push_back({"stage", bench::StagedCopies});
+#endif
   bench::AddGpuRows(benchmarks);
   bench::RaiseDescriptorLimit();
   return bench::Main(argc, argv, benchmarks);

@@ -21,6 +21,17 @@ void LargeCopy(Report& report);
 void StridedCopies(Report& report);
 void UntunedCopies(Report& report);
 
+// graphs.cc
+void ReplayEmptyKernels(Report& report);
+void UntunedGraphs(Report& report);
+void Finalization(Report& report);
+
+// launches.cc
+void Launches(Report& report);
+
+// staging.cc, where the fake CUDA driver is built.
+void StagedCopies(Report& report);
+
 // put.cc
 void PutFile(Report& report);
 
