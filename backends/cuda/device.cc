@@ -21,6 +21,10 @@ class CudaDevice final : public gpu::Device {
     return CudaGraph::Admits(work, piece_bytes(), max_pitch_);
   }
 
+  GraphLimits graph_limits() const override {
+    return {.steps = CudaGraph::kMaxSteps, .updates_strided_copies = false};
+  }
+
   Result<std::unique_ptr<Graph>> Build(std::span<const Step> steps) override {
     return TRY(CudaGraph::Build(context_, steps));
   }

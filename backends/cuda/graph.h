@@ -15,7 +15,7 @@ class CudaGraph final : public Graph {
  public:
   // A launch takes time and room in the driver's queue for each step, and blocks when there is
   // none.
-  static constexpr size_t kMaxSteps = 1024;
+  static constexpr uint32_t kMaxSteps = 1024;
 
   // Whether one node can do the work, and takes no longer than a copy of `piece_bytes`.
   static bool Admits(const Work& work, uint64_t piece_bytes, uint64_t max_pitch);

@@ -7,6 +7,9 @@ target_link_libraries(acceld_bench_harness PUBLIC acceld_shared
 # Nothing in it is timed, and its headers are slow to optimize.
 target_compile_options(acceld_bench_harness PRIVATE -O0)
 
+add_library(acceld_bench_team STATIC team.cc)
+target_link_libraries(acceld_bench_team PUBLIC acceld_bench_harness acceld_test_support GTest::gmock)
+
 if(NOT ACCELD_BENCH)
   return()
 endif()
@@ -16,9 +19,8 @@ find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(iceoryx_posh REQUIRED)
 find_package(TBB REQUIRED)
 
-add_library(acceld_bench_support STATIC bytes.cc cpus.cc team.cc)
-target_link_libraries(acceld_bench_support PUBLIC acceld_bench_harness acceld_test_support
-                      GTest::gmock)
+add_library(acceld_bench_support STATIC bytes.cc cpus.cc)
+target_link_libraries(acceld_bench_support PUBLIC acceld_bench_team)
 
 add_library(bench_churn OBJECT churn.cc)
 target_link_libraries(bench_churn PRIVATE acceld_kernel_abi)

@@ -21,8 +21,9 @@ acceld_test(cuda_test SOURCES ../integration/cuda_test.cc
             LIBRARIES acceld_cuda_direct acceld_fake_cuda)
 add_dependencies(cuda_test acceld)
 
-add_executable(gpu_bench bench.cc)
+add_executable(gpu_bench bench.cc bench_kernels.cc)
 add_executable(gpu_checks checks/faults.cc checks/kernels.cc checks/main.cc checks/memory.cc)
+target_link_libraries(gpu_bench PRIVATE acceld_bench_team)
 target_link_libraries(gpu_checks PRIVATE acceld_backends)
 foreach(program gpu_bench gpu_checks)
   target_link_libraries(${program} PRIVATE acceld_bench_harness acceld_cuda_direct)

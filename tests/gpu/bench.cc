@@ -1,4 +1,6 @@
 // The G rows: acceld on the first NVIDIA GPU, beside the driver used directly.
+#include "tests/gpu/bench.h"
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -6,9 +8,6 @@
 #include <random>
 
 #include "proto/posix/socket.h"
-#include "tests/bench/harness.h"
-#include "tests/gpu/direct.h"
-#include "tests/support/daemon.h"
 
 namespace acceld::gpu {
 namespace {
@@ -21,32 +20,6 @@ using testing::Process;
 
 constexpr uint64_t kSmallCopy = 4 * kKiB;
 constexpr std::string_view kPeerFlag = "--hold-a-context";
-
-std::string FirstGpu(const Client& client) {
-  const Result<backend::cuda::Driver> driver = backend::cuda::Driver::Open();
-  if (driver.status().code() == Code::kNotFound)
-    throw bench::Unavailable(driver.status().message());
-  OrThrow(driver.status());
-  const Device first = client.devices().at(0);
-  Require(first.id == "cuda:0", "the daemon found no GPU, though the driver has one");
-  return first.uuid;
-}
-
-// A daemon, and this process's own context on its cuda:0.
-struct Rig {
-  testing::Daemon daemon{{.real_gpus = true}};
-  Client client = daemon.Connect();
-  Direct cuda{FirstGpu(client)};
-  // On the fake driver only the program is under test: sizes are small, and rows have no target.
-  bool fake = cuda.is_fake();
-  int rounds = fake ? 1 : 21;
-
-  bench::Case Row(const std::string& name, const char* peer, bench::Unit unit,
-                  double target) const {
-    if (fake) return {"fake driver: " + name, peer, unit};
-    return {name, peer, unit, target};
-  }
-};
 
 // The same bytes in host memory for each side, and as much zeroed device memory.
 struct Operands {
@@ -268,9 +241,15 @@ int main(int argc, char** argv) {
     gpu::CopyWithContext(argv[2], gpu::Line(acceld::posix::Fd(STDIN_FILENO)));
     return 0;
   }
+  if (argc == 3 && argv[1] == gpu::kLaunchersFlag) {
+    gpu::LaunchWithContexts(argv[2]);
+    return 0;
+  }
   return acceld::bench::Main(argc, argv,
                              {{"G1", gpu::LargeCopies},
                               {"G2", gpu::Latency},
                               {"G3", gpu::ScatteredCopies},
-                              {"G5", gpu::Overhead}});
+                              {"G4", gpu::GroupLaunches},
+                              {"G5", gpu::Overhead},
+                              {"G6", gpu::ChainReplay}});
 }

@@ -9,5 +9,10 @@ int main(int argc, char** argv) {
         acceld::backend::Load(acceld::backend::kCuda, {}).status().message());
   };
   return acceld::bench::Main(argc, argv,
-                             {{"G1", say_why}, {"G2", say_why}, {"G3", say_why}, {"G5", say_why}});
+                             {{"G1", say_why},
+                              {"G2", say_why},
+                              {"G3", say_why},
+                              {"G4", say_why},
+                              {"G5", say_why},
+                              {"G6", say_why}});
 }

@@ -49,7 +49,8 @@ TEST_F(BundleTest, PassesOnTheFakeAndListsWhatItSkipped) {
               ElementsAre("GPU", "F1", "F2a", "F2b", "F3a", "F3b", "F4a", "F5", "F6a", "F6b", "K1",
                           "K2", "K3", "K4", "K5", "K6", "K7", "M1"));
   EXPECT_THAT(Ids("checks", "skipped"), ElementsAre("F4b"));
-  EXPECT_THAT(Ids("bench"), ElementsAre("G1", "G1", "G1", "G1", "G2", "G3", "G3", "G5"));
+  EXPECT_THAT(Ids("bench"),
+              ElementsAre("G1", "G1", "G1", "G1", "G2", "G3", "G3", "G4", "G4", "G5", "G6", "G6"));
   EXPECT_FALSE(results.at("conformance").at("rows").empty());
 }
 

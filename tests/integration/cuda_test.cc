@@ -3,8 +3,8 @@
 #include <fstream>
 
 #include "tests/fakes/fake_cuda.h"
-#include "tests/gpu/direct.h"
 #include "tests/gpu/in_child.h"
+#include "tests/gpu/kernels.h"
 #include "tests/support/daemon.h"
 #include "tests/support/expect.h"
 
@@ -396,6 +396,162 @@ TEST_F(CudaTest, CopiesThatDependOnEachOtherThroughTwoHandlesKeepTheirOrder) {
   gate.signal(1);
   queue.synchronize(kPatience);
   EXPECT_EQ(buffer.view(5000, 10).read(), Bytes(&bytes[0], &bytes[10]));
+}
+
+// ---- Kernels and graphs ----
+
+class CudaKernelTest : public ::testing::Test {
+ protected:
+  static constexpr uint64_t kBytes = 1000;
+
+  Buffer Holding(const Bytes& contents, const char* device = "cuda:0") const {
+    Buffer buffer = client.allocate(device, contents.size());
+    buffer.write(contents);
+    return buffer;
+  }
+
+  void Replay(const Executable& executable, const std::vector<View>& views = {}) const {
+    queue.launch(executable, views);
+    queue.synchronize(kPatience);
+  }
+
+  uint64_t builds() const { return cuda.count("cuGraphInstantiateWithFlags"); }
+
+  FakeCuda cuda;
+  Daemon daemon{{.environment = cuda.environment()}};
+  Client client = connect({.dir = daemon.dir(), .kernels = true});
+  Module module = client.load_module_file("cuda:0", gpu::KernelsPath());
+  Kernel mix = module.kernel("mix");
+  Queue queue = client.queue("cuda:0");
+  Bytes source = Pattern(kBytes, 1);
+  Buffer src = Holding(source);
+  Bytes expected = Bytes(kBytes);
+  Buffer dst = Holding(expected);
+};
+
+TEST_F(CudaKernelTest, EveryKindOfModuleRunsAndNoTruncatedOneCostsTheWorker) {
+  const std::vector<pid_t> workers = daemon.workers();
+  for (const char* file : {"cuda.module", "cuda.sm_90.cubin", "cuda.fatbin"}) {
+    const std::string image = gpu::KernelsImage(file);
+    EXPECT_ERROR(client.load_module("cuda:0", image.substr(0, image.size() - 20)),
+                 "INVALID_ARGUMENT", file == std::string("cuda.module") ? "line" : "truncated");
+    const Kernel kernel = client.load_module("cuda:0", image).kernel("mix");
+    EXPECT_ERROR(queue.launch(kernel, {}, dst, in(src), kBytes, uint64_t{5}), "INVALID_ARGUMENT",
+                 "has 8 bytes, but it takes 4");
+    queue.launch(kernel, {.grid = 2, .block = 64}, dst, in(src), kBytes, 5);
+    queue.synchronize(kPatience);
+    gpu::Mix(expected, source, 5);
+    EXPECT_EQ(dst.read(), expected) << file;
+  }
+  EXPECT_EQ(daemon.workers(), workers);
+}
+
+TEST_F(CudaKernelTest, AGraphOnOneGpuIsOneDriverCallAndUpdatesDoNotRebuildIt) {
+  const Buffer out = client.allocate("host:0", kBytes);
+  const Buffer other_out = client.allocate("host:0", kBytes);
+  const Graph graph = client.graph();
+  const auto fill = graph.fill("cuda:0", dst, 1);
+  const auto kernel = graph.kernel("cuda:0", mix, {}, {dst, slot(0, kBytes), kBytes, 2}, {fill});
+  const auto copy = graph.copy("cuda:0", out, dst, {kernel});
+  const Executable executable = graph.finalize();
+  const auto mixed = [](uint8_t filling, const Bytes& with, uint32_t salt) {
+    Bytes bytes(kBytes, std::byte{filling});
+    gpu::Mix(bytes, with, salt);
+    return bytes;
+  };
+  for (int replay = 0; replay < 3; ++replay) Replay(executable, {src});
+  EXPECT_EQ(out.read(), mixed(1, source, 2));
+  EXPECT_EQ(cuda.count("cuGraphExecKernelNodeSetParams"), 0);
+
+  executable.update_fill(fill, dst, 7);
+  executable.update_argument(kernel, 3, 8);
+  executable.update_geometry(kernel, {.grid = 3, .block = 32});
+  executable.update_copy(copy, other_out, dst);
+  Replay(executable, {Holding(Pattern(kBytes, 2))});
+  EXPECT_EQ(other_out.read(), mixed(7, Pattern(kBytes, 2), 8));
+  EXPECT_EQ(builds(), 1);
+  EXPECT_EQ(cuda.count("cuGraphLaunch"), 4);
+  EXPECT_EQ(cuda.count("cuLaunchKernel"), 0);
+}
+
+TEST_F(CudaKernelTest, AnUpdateThatCudaRefusesStillTakesEffect) {
+  const Strides strides{.count = 2, .block = 4, .dst_stride = 4, .src_stride = 8};
+  const Buffer host = Holding(Pattern(kBytes, 2), "host:0");
+  const Graph graph = client.graph();
+  const auto whole = graph.copy("cuda:0", dst, src);
+  const auto rows = graph.copy_strided("cuda:0", dst, src, strides, {whole});
+  const Executable executable = graph.finalize();
+  Replay(executable);
+  EXPECT_EQ(cuda.count("cuGraphLaunch"), 1);
+
+  executable.update_copy(whole, dst, host);
+  Replay(executable);
+  EXPECT_EQ(dst.view(8, kBytes - 8).read(), host.view(8, kBytes - 8).read());
+  executable.update_copy_strided(rows, dst, src.view(100, 12), strides);
+  Replay(executable);
+  EXPECT_EQ(dst.view(4, 4).read(), src.view(108, 4).read());
+}
+
+TEST_F(CudaKernelTest, AGraphThatCudaCannotBuildOrThatIsLongStillRuns) {
+  for (const uint32_t length : {3, 3000}) {
+    cuda.FailAt("cuGraphInstantiateWithFlags", CUDA_ERROR_OUT_OF_MEMORY, length == 3 ? 1 : 0);
+    const Graph graph = client.graph();
+    Nodes last;
+    for (uint32_t salt = 0; salt < length; ++salt) {
+      last = {graph.kernel("cuda:0", mix, {.block = 1000}, {dst, in(src), kBytes, salt}, last)};
+      gpu::Mix(expected, source, salt);
+    }
+    Replay(graph.finalize());
+    EXPECT_EQ(dst.read(), expected) << length;
+  }
+  EXPECT_EQ(cuda.count("cuLaunchKernel"), 3);
+  EXPECT_EQ(cuda.count("cuGraphLaunch"), 3);
+}
+
+TEST_F(CudaKernelTest, RebindingAStridedCopyRebuildsNothing) {
+  const Graph graph = client.graph();
+  const auto fill = graph.fill("cuda:0", dst, 1);
+  const auto kernel = graph.kernel("cuda:0", module.kernel("nothing"), {}, {}, {fill});
+  graph.copy_strided("cuda:0", dst, slot(0, 12),
+                     {.count = 2, .block = 4, .dst_stride = 4, .src_stride = 8}, {kernel});
+  const Executable executable = graph.finalize();
+  for (const uint64_t offset : {0, 100, 200}) {
+    Replay(executable, {src.view(offset, 12)});
+    EXPECT_EQ(dst.view(4, 4).read(), src.view(offset + 8, 4).read());
+  }
+  EXPECT_EQ(builds(), 1);
+}
+
+// The fake reports a breach if its queue overruns.
+TEST_F(CudaKernelTest, LaunchesBehindALongKernelLeaveTheWorkerFreeForOtherQueues) {
+  const Buffer words = client.allocate("cuda:0", 8);
+  const Kernel nothing = module.kernel("nothing");
+  queue.launch(module.kernel("meet"), {}, words.view(0, 4), words.view(4, 4));
+  for (int i = 0; i < 2000; ++i) queue.launch(nothing, {});
+  ASSERT_TRUE(Eventually([&] { return cuda.count("cuLaunchKernel") > 1; }));
+  const Queue other = client.queue("cuda:0");
+  other.fill(words.view(4, 4), 1);
+  queue.synchronize(kPatience);
+  EXPECT_EQ(cuda.count(fake::kKernelsRun), 2001);
+}
+
+TEST_F(CudaKernelTest, AKernelThatRunsOffItsBufferCostsOneWorkerAndNoBuffer) {
+  const std::vector<pid_t> own = daemon.workers();
+  ASSERT_EQ(own.size(), 1);
+  const Client neighbour = connect({.dir = daemon.dir(), .kernels = true});
+  const Kernel theirs = neighbour.load_module_file("cuda:0", gpu::KernelsPath()).kernel("mix");
+  const Queue their_queue = neighbour.queue("cuda:0");
+
+  queue.launch(mix, {}, dst, in(src), 4 * kMiB, 1);
+  EXPECT_ERROR(queue.synchronize(kPatience), "ABORTED", "");
+  EXPECT_TRUE(Eventually([&] { return IsGone(own[0]); }));
+  EXPECT_THAT(daemon.log(), HasSubstr("CUDA_ERROR_ILLEGAL_ADDRESS"));
+
+  their_queue.launch(theirs, {}, neighbour.open(dst.export_token({.writable = true})),
+                     in(neighbour.open(src.export_token())), kBytes, 2);
+  their_queue.synchronize(kPatience);
+  gpu::Mix(expected, source, 2);
+  EXPECT_EQ(dst.read(), expected);
 }
 
 }  // namespace

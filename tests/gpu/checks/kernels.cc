@@ -121,6 +121,11 @@ std::string SetUpBesideAKernel() {
   std::string found = beside_a_kernel("a load", [&] { module = OrThrow(gpu.Load(gpu.image)); });
   found += beside_a_kernel(", a lookup", [&] { return OrThrow(module->Find("mix")); });
   found += beside_a_kernel(", an unload", [&] { module.reset(); });
+  // A queue does these on first use, so they decide whether it can start beside another's kernel.
+  const auto host = NewMemory(*gpu.cpu.device, kMiB);
+  found += beside_a_kernel(", pinning", [&] { return OrThrow(gpu.device.Attach(*host)); });
+  found += beside_a_kernel(", an allocation", [&] { return NewMemory(gpu.device, kMiB); });
+  found += beside_a_kernel(", a new stream", [&] { return OrThrow(gpu.device.CreateStream()); });
   return found +
          beside_a_kernel(", a graph's build", [&] { return OrThrow(gpu.device.Build(steps)); });
 }
