@@ -26,6 +26,7 @@ add_subdirectory(hip)
 add_subdirectory(host)
 add_subdirectory(integration)
 add_subdirectory(kernels)
+add_subdirectory(level_zero)
 add_subdirectory(unit)
 
 if(ACCELD_GATEWAY)

@@ -12,6 +12,13 @@
 namespace acceld::backend::ze {
 namespace {
 
+// With each context, even one that it makes for itself at its start, Intel's driver lets every
+// process of this user trace this one and take its descriptors. That serves IPC handles, which
+// acceld does not use, so the leave is taken back when this is destroyed.
+struct TracingBan {
+  ~TracingBan() { prctl(PR_SET_PTRACER, 0UL, 0UL, 0UL, 0UL); }
+};
+
 // Empty if the GPU is on no bus that the driver knows.
 std::string PciAddress(const Driver& driver, const Gpu& gpu) {
   ze_pci_ext_properties_t pci{ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES};
@@ -59,11 +66,8 @@ class ZeBackend final : public Backend {
   }
 
   Result<std::unique_ptr<Device>> Open(std::string_view uuid) override {
-    Result<std::unique_ptr<const Context>> created = Context::Create(driver_, uuid);
-    // With each context, Intel's driver lets every process of this user trace this one and take its
-    // descriptors, for the sake of IPC handles that acceld does not use.
-    prctl(PR_SET_PTRACER, 0UL, 0UL, 0UL, 0UL);
-    return MakeDevice(TRY(std::move(created)));
+    const TracingBan ban;
+    return MakeDevice(TRY(Context::Create(driver_, uuid)));
   }
 
  private:
@@ -72,6 +76,9 @@ class ZeBackend final : public Backend {
 
 }  // namespace
 
-Result<std::unique_ptr<Backend>> Load() { return std::make_unique<ZeBackend>(TRY(Driver::Open())); }
+Result<std::unique_ptr<Backend>> Load() {
+  const TracingBan ban;
+  return std::make_unique<ZeBackend>(TRY(Driver::Open()));
+}
 
 }  // namespace acceld::backend::ze

@@ -37,6 +37,22 @@ Result<std::vector<std::string>> ExtensionsOf(const Driver& driver, ze_driver_ha
   return names;
 }
 
+// Before its release 23.30, Intel's driver does not report a lost GPU, so a wait would never end.
+Status CheckDriverIsRecent(const Driver& driver, const Gpu& gpu) {
+  constexpr uint32_t kIntel = 0x8086;
+  // The version is this plus the third number of the release, which a local build may leave 0.
+  constexpr uint32_t kVersionBase = 0x01030000;
+  constexpr uint32_t kOldestBuild = 26918;
+  ze_driver_properties_t properties{ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
+  TRY(ZE_CALL(driver, zeDriverGetProperties, gpu.owner, &properties));
+  const uint32_t version = properties.driverVersion;
+  if (gpu.vendor != kIntel || version == kVersionBase || version >= kVersionBase + kOldestBuild) {
+    return {};
+  }
+  return Fail(Code::kFailedPrecondition, "Intel's GPU driver is too old (build ", version & 0xffff,
+              "): install compute-runtime 23.30.", kOldestBuild, " or later");
+}
+
 Status CheckSharesMemory(const Driver& driver, const Gpu& gpu) {
   ze_device_external_memory_properties_t kinds{ZE_STRUCTURE_TYPE_DEVICE_EXTERNAL_MEMORY_PROPERTIES};
   TRY(ZE_CALL(driver, zeDeviceGetExternalMemoryProperties, gpu.handle, &kinds));
@@ -65,7 +81,8 @@ Result<std::vector<Gpu>> VisibleGpus(const Driver& driver) {
       TRY(ZE_CALL(driver, zeDeviceGetProperties, tile, &properties));
       if (properties.type != ZE_DEVICE_TYPE_GPU) continue;
       gpus.push_back({owner, tile, static_cast<int>(gpus.size()), UuidText(properties.uuid),
-                      properties.name, properties.maxMemAllocSize, extensions});
+                      properties.name, properties.vendorId, properties.maxMemAllocSize,
+                      extensions});
     }
   }
   return gpus;
@@ -87,6 +104,7 @@ Result<std::unique_ptr<const Context>> Context::Create(const Driver& driver,
     return Fail(Code::kNotFound, "this process cannot see the Intel GPU ", Printable(uuid),
                 ": check ZE_AFFINITY_MASK, and which of /dev/dri its container is given");
   }
+  TRY(CheckDriverIsRecent(driver, *gpu));
   TRY(CheckSharesMemory(driver, *gpu));
   const ze_context_desc_t description{ZE_STRUCTURE_TYPE_CONTEXT_DESC};
   ze_context_handle_t handle = nullptr;

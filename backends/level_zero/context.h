@@ -17,6 +17,7 @@ struct Gpu {
   int ordinal;
   std::string uuid;
   std::string name;
+  uint32_t vendor;                      // The PCI id.
   uint64_t max_allocation;              // Without relaxed limits.
   std::vector<std::string> extensions;  // Its driver's.
 
@@ -34,8 +35,8 @@ Result<bool> CanAddress(const Driver& driver, const Gpu& user, const Gpu& owner)
 // only the first.
 class Context {
  public:
-  // Fails with kNotFound if this process cannot see the GPU, and with kUnimplemented if the GPU
-  // cannot share memory between processes.
+  // Fails with kNotFound if this process cannot see the GPU, with kFailedPrecondition if its driver
+  // is too old, and with kUnimplemented if it cannot share memory between processes.
   static Result<std::unique_ptr<const Context>> Create(const Driver& driver, std::string_view uuid);
 
   const Driver& driver() const { return driver_; }

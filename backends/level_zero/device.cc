@@ -97,7 +97,7 @@ class ZeDevice final : public Device {
                                        foreign.size(), foreign.writable());
   }
 
-  Result<std::unique_ptr<Memory>> AllocateStaging(uint64_t size) {
+  Result<std::unique_ptr<Memory>> AllocateStaging(uint64_t size) override {
     return std::make_unique<Allocated>(TRY(allocator_.AllocateHost(size)), size, /*writable=*/true,
                                        /*on_host=*/true);
   }

@@ -14,6 +14,7 @@
 #define ACCELD_ZE_SYMBOLS(X)                \
   X(zeInit)                                 \
   X(zeDriverGet)                            \
+  X(zeDriverGetProperties)                  \
   X(zeDriverGetExtensionProperties)         \
   X(zeDeviceGet)                            \
   X(zeDeviceGetSubDevices)                  \

@@ -1,6 +1,3 @@
-// The specification does not say who closes a dma-buf's descriptor, and Intel's driver has changed
-// its mind about both directions. One left open would hold GPU memory for good, and one closed
-// twice may be somebody else's by then. So this code looks at what the driver did.
 #include "backends/level_zero/memory.h"
 
 #include <sys/stat.h>
@@ -11,15 +8,11 @@
 namespace acceld::backend::ze {
 namespace {
 
-// Closes `number` if it is still a descriptor of `file`, and returns whether it was. No other
-// thread may know the file, or it could have opened it under that number meanwhile.
-bool CloseIfLeftOpen(int number, const posix::Fd& file) {
+bool IsDescriptorOf(int number, const posix::Fd& file) {
   struct stat found {};
   struct stat expected {};
-  const bool open = fstat(number, &found) == 0 && fstat(file.get(), &expected) == 0 &&
-                    found.st_dev == expected.st_dev && found.st_ino == expected.st_ino;
-  if (open) const posix::Fd closer(number);
-  return open;
+  return fstat(number, &found) == 0 && fstat(file.get(), &expected) == 0 &&
+         found.st_dev == expected.st_dev && found.st_ino == expected.st_ino;
 }
 
 // A pNext chain that starts with `extension`, or before it with leave for a large allocation.
@@ -48,12 +41,16 @@ Result<Allocation> MakeResident(const Context& context, void* pointer, uint64_t 
 
 }  // namespace
 
+// The specification does not say who closes an imported descriptor, and Intel's driver began to in
+// 2026. One left open holds GPU memory for good, and one closed twice may be somebody else's by
+// then. So this finds out, with a dma-buf that no other thread could open under the same number.
 Result<Allocator> Allocator::Create(const Context& context) {
   Allocator allocator(context);
   const posix::Fd sample = TRY(allocator.Export(TRY(allocator.Allocate(1))));
   posix::Fd lent = TRY(posix::Fd::Duplicate(sample.get()));
   const Allocation imported(TRY(allocator.ImportRaw(lent.get(), 1)), {&context});
-  allocator.import_closes_ = !CloseIfLeftOpen(lent.release(), sample);
+  allocator.import_closes_ = !IsDescriptorOf(lent.get(), sample);
+  if (allocator.import_closes_) lent.release();
   return allocator;
 }
 
@@ -70,10 +67,8 @@ Result<posix::Fd> Allocator::Export(Allocation allocation) const {
                                                &exported};
   TRY(ZE_CALL(context_->driver(), zeMemGetAllocProperties, context_->handle(), allocation.get(),
               &properties, nullptr));
-  posix::Fd own = TRY(posix::Fd::Duplicate(exported.fd));
-  allocation.reset();
-  CloseIfLeftOpen(exported.fd, own);
-  return own;
+  // The driver closes its own when the allocation is freed.
+  return posix::Fd::Duplicate(exported.fd);
 }
 
 Result<Allocation> Allocator::Import(int fd, uint64_t size) const {

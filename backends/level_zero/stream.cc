@@ -162,7 +162,7 @@ class ZeStream final : public gpu::EventStream {
   const Context& context_;
   const Driver& driver_;
   std::vector<Owned<ze_event_pool_handle_t>> pools_;
-  uint32_t next_index_ = 0;  // In the last pool.
+  uint32_t next_index_ = kEventsPerPool;  // In the last pool.
   Owned<ze_command_list_handle_t> list_;
   bool unfenced_ = false;  // There are commands after the last barrier.
   Event last_recorded_ = nullptr;

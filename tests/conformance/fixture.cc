@@ -22,7 +22,7 @@ std::vector<std::string> Vendors() {
   vendors.emplace_back("cuda");
 #endif
 #ifdef ACCELD_HAS_FAKE_ZE
-  vendors.emplace_back("ze");
+  vendors.insert(vendors.end(), {"ze2023", "ze2026"});
 #endif
   return vendors;
 }
@@ -30,6 +30,15 @@ std::vector<std::string> Vendors() {
 // A parameter is a vendor's name, and then the release of its fake if it has several.
 std::string VendorOf(const std::string& parameter) {
   return parameter.substr(0, parameter.find_first_of("0123456789"));
+}
+
+// For a driver on which that is an error, as tests/level_zero shows.
+[[maybe_unused]] void SkipIfAKernelIsGivenHostMemory() {
+  const std::string_view test = ::testing::UnitTest::GetInstance()->current_test_info()->name();
+  for (const char* such : {"EndlessKernelEndsWithItsClient", "TimeLimitEndsOneLongKernelInAGraph",
+                           "KernelsOfOneGroupRunTogether", "IndependentBranchesRunTogether"}) {
+    if (test.starts_with(such)) GTEST_SKIP() << "this driver cannot map host memory for a kernel";
+  }
 }
 
 }  // namespace
@@ -51,10 +60,12 @@ Conformance::Conformance() : device(VendorOf(GetParam()) + ":0") {
     fake = hip;
   }
 #ifdef ACCELD_HAS_FAKE_ZE
-  if (GetParam() == "ze" && !options.real_gpus) {
-    const auto ze = std::make_shared<FakeZe>();
+  if (GetParam().starts_with("ze20")) {
+    const int release = GetParam() == "ze2023" ? fake::ze::kRelease2023 : fake::ze::kRelease2026;
+    const auto ze = std::make_shared<FakeZe>(fake::Machine{.driver_version = release});
     options.environment = ze->environment();
     fake = ze;
+    if (release == fake::ze::kRelease2023) SkipIfAKernelIsGivenHostMemory();
   }
 #endif
   client = daemon.emplace(options).Connect();

@@ -70,6 +70,13 @@ ze_result_t GetDrivers(uint32_t* count, ze_driver_handle_t* drivers) {
   return Give(state().driver_list, count, drivers);
 }
 
+ze_result_t GetDriverProperties(ze_driver_handle_t driver, ze_driver_properties_t* properties) {
+  RequirePlain(properties, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
+  state().drivers.Get(driver);
+  properties->driverVersion = 0x01030000 + (state().old ? state().machine.driver_version : 39395);
+  return ZE_RESULT_SUCCESS;
+}
+
 ze_result_t GetExtensions(ze_driver_handle_t driver, uint32_t* count,
                           ze_driver_extension_properties_t* extensions) {
   state().drivers.Get(driver);
@@ -205,6 +212,7 @@ FAKE_ZE_TABLE(Global, ze_global_dditable_t) {
 
 FAKE_ZE_TABLE(Driver, ze_driver_dditable_t) {
   table->pfnGet = FAKE_ZE_CALL(zeDriverGet, GetDrivers);
+  table->pfnGetProperties = FAKE_ZE_CALL(zeDriverGetProperties, GetDriverProperties);
   table->pfnGetExtensionProperties = FAKE_ZE_CALL(zeDriverGetExtensionProperties, GetExtensions);
   return ZE_RESULT_SUCCESS;
 }

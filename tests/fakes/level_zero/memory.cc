@@ -159,7 +159,7 @@ ze_result_t Free(ze_context_handle_t handle, void* pointer) {
   const uint64_t address = AddressOf(pointer);
   Allocation& allocation = WithinOne(*context, pointer, 1);
   Require(s.allocations.contains(address), "the pointer is not the start of an allocation");
-  if (allocation.exported >= 0 && !s.old) close(std::exchange(allocation.exported, -1));
+  if (allocation.exported >= 0) close(std::exchange(allocation.exported, -1));
   --context->children;
   if (allocation.vram && !allocation.imported && s.reuses_memory) {
     allocation.context = nullptr;

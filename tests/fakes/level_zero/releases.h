@@ -1,9 +1,8 @@
 // The releases of Intel's driver that the fake imitates, for Machine::driver_version.
 //
-//                             kRelease2022              kRelease2026
+//                             kRelease2023              kRelease2026
 //   system memory             cannot be mapped          can, for a context's first device
 //   an import's descriptor    stays open                is closed
-//   an export's descriptor    outlives zeMemFree        is closed by zeMemFree
 //   peers                     are tiles of one card     are cards, and others have another driver
 //   freed memory              goes                      is reused, if only one device is visible
 //   a null pointer argument   must be passed as none    may be passed by value
@@ -12,6 +11,6 @@
 namespace acceld::fake::ze {
 
 inline constexpr int kRelease2026 = 0;
-inline constexpr int kRelease2022 = 2243;
+inline constexpr int kRelease2023 = 26918;  // The number of its build.
 
 }  // namespace acceld::fake::ze

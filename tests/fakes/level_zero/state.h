@@ -79,7 +79,7 @@ struct Kernel;
 struct State {
   Board& board = BoardNamedBy("ACCELD_FAKE_ZE");
   const Machine machine = WithOneAddressSpace(board.machine());
-  const bool old = machine.driver_version == kRelease2022;
+  const bool old = machine.driver_version != kRelease2026;
 
   std::once_flag started;
   std::vector<ze_driver_handle_t> driver_list;
