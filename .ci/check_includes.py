@@ -36,7 +36,7 @@ ALLOWED = {
         "daemon/common/",
         "daemon/health/",
     ),
-    "daemon/": ("proto/", "daemon/"),
+    "daemon/": ("proto/", "backends/vendors.h", "daemon/"),
     "tests/": LAYERS + PUBLIC_HEADERS,
 }
 

@@ -130,8 +130,16 @@ class Device {
   // lives as long as the descriptor, its copies and its imports.
   virtual Result<posix::Fd> Allocate(uint64_t size) = 0;
 
-  // Maps what Allocate(size) returned, in this or another process. Does not take the descriptor.
+  // Maps what Allocate(size) returned, in this or another process, or the start of memory that a
+  // client has registered, whose descriptor and size are untrusted. Does not take the descriptor.
   virtual Result<std::unique_ptr<Memory>> Import(int fd, uint64_t size, bool writable) = 0;
+
+  // The same for `size` bytes, from `offset`, of another process's plain allocation, by the handle
+  // that the driver gave that process for it. Both numbers are untrusted.
+  virtual Result<std::unique_ptr<Memory>> ImportNative(std::span<const std::byte> /*handle*/,
+                                                       uint64_t /*offset*/, uint64_t /*size*/) {
+    return Fail(Code::kUnimplemented, "this device takes memory only by a descriptor");
+  }
 
   // Lets this device address another device's memory, by pinning it or through peer access. The
   // result is destroyed before `foreign`. After any failure but kAborted, copies are staged.

@@ -1,8 +1,12 @@
 // acceld: reads the command line, and runs the daemon.
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "backends/vendors.h"
 #include "daemon/run.h"
 #include "proto/base/sizes.h"
 #include "proto/posix/directory.h"
@@ -32,6 +36,29 @@ CLI::Option* AddChoice(CLI::App& app, const std::string& flag, T& value,
       .add_option_function<std::string>(
           flag, [&value, choices](const std::string& text) { value = choices.at(text); }, help)
       ->check(CLI::IsMember(choices).description(""));
+}
+
+// By its form alone, since a device that has gone missing must not keep the daemon from starting.
+bool MayNameAccelerator(const std::string& name) {
+  constexpr size_t kShortestUuid = 16;
+  const size_t colon = name.find(':');
+  if (colon == std::string::npos) return name == "all" || name.size() >= kShortestUuid;
+  const std::string vendor = name.substr(0, colon);
+  uint32_t number = 0;
+  return vendor != backend::kHost &&
+         std::count(backend::kVendors.begin(), backend::kVendors.end(), vendor) > 0 &&
+         absl::SimpleAtoi(name.substr(colon + 1), &number) && name == Cat(vendor, ':', number);
+}
+
+std::pair<std::string, std::string> ParsePair(const std::string& text) {
+  std::vector<std::string> names = absl::StrSplit(text == "all" ? "all,all" : text, ',');
+  for (std::string& name : names) absl::StripAsciiWhitespace(&name);
+  if (names.size() != 2 || !std::all_of(names.begin(), names.end(), MayNameAccelerator) ||
+      (names[0] == names[1] && names[0] != "all")) {
+    throw CLI::ValidationError("--no-peer",
+                               Quote(text) + " is not two accelerators, such as cuda:0,cuda:1");
+  }
+  return {names[0], names[1]};
 }
 
 void Describe(CLI::App& app, Settings& settings) {
@@ -67,6 +94,13 @@ void Describe(CLI::App& app, Settings& settings) {
       {{"own", HostModules::kOwnUid}, {"all", HostModules::kAll}, {"none", HostModules::kNone}},
       "Who may load host modules, which run as the daemon; by default its own uid")
       ->type_name("own|all|none");
+  app.add_option_function<std::vector<std::string>>(
+         "--no-peer",
+         [&settings](const std::vector<std::string>& pairs) {
+           for (const std::string& pair : pairs) settings.no_peer.push_back(ParsePair(pair));
+         },
+         "Stage the copies between two accelerators, by id or UUID; `all` is any of them")
+      ->type_name("A,B");
 }
 
 }  // namespace

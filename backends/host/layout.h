@@ -3,7 +3,8 @@
 //   | the buffer's bytes, up to a whole page | one byte: not 0 once the buffer is read-only |
 //
 // A seal stops new mappings from writing, but not older ones. The last byte is how the holder of
-// an older one learns, without a system call, that somebody else has published the buffer.
+// an older one learns, without a system call, that somebody else has published the buffer. A
+// memfd that a client has registered lacks it, and is never published.
 #pragma once
 
 #include <cstdint>

@@ -87,7 +87,7 @@ Result<std::unique_ptr<Memory>> ImportMemory(int fd, uint64_t size, bool writabl
   struct stat file {};
   if (fstat(fd, &file) != 0) return posix::ErrnoStatus("cannot import memory");
   const auto file_bytes = static_cast<uint64_t>(file.st_size);
-  if (size >= file_bytes || FileBytes(size) > file_bytes) {
+  if (size > file_bytes) {
     return Fail(Code::kInvalidArgument, "a file of ", file_bytes, " bytes is no buffer of ", size);
   }
   posix::Mapping mapping = TRY(posix::Mapping::Create(fd, FileBytes(size), writable));

@@ -8,7 +8,7 @@ Broker::Broker(EventLoop& loop, Offload& offload, Children& children, health::In
       loop_(loop),
       offload_(offload),
       inventory_(inventory),
-      devices_(inventory.evidence()),
+      devices_(inventory.evidence(), settings),
       workers_(loop, children, std::move(worker), settings, devices_),
       tokens_(loop, limits::kTokenHold) {}
 
@@ -23,11 +23,12 @@ void Broker::Disconnect(Client& client) {
   clients_.erase(client.id());
 }
 
-void Broker::Serve(Client& client, const v1::Request& request, Responder respond) {
-  respond.Refuse(Route(client, request, respond));
+void Broker::Serve(Client& client, const v1::Request& request, SharedFd file, Responder respond) {
+  respond.Refuse(Route(client, request, std::move(file), respond));
 }
 
-Status Broker::Route(Client& client, const v1::Request& request, Responder& respond) {
+Status Broker::Route(Client& client, const v1::Request& request, SharedFd file,
+                     Responder& respond) {
   if (request.has_hello() == client.greeted()) {
     return Fail(Code::kFailedPrecondition, "a connection says hello first, and only once");
   }
@@ -48,24 +49,32 @@ Status Broker::Route(Client& client, const v1::Request& request, Responder& resp
     case v1::Request::kListClients:
       *reply.mutable_clients() = ListClients(client);
       break;
+    case v1::Request::kTrace:
+      if (!client.trace)
+        client.trace = TRY(workers_.traces().Start(client.admin() ? nullptr : &client.tenant()));
+      *reply.mutable_trace() = Traces::Take(*client.trace);
+      break;
     case v1::Request::kStats:
       if (!client.admin()) return Fail(Code::kPermissionDenied, "statistics need admin.sock");
       *reply.mutable_stats() = Stats();
       break;
     default:
-      return RouteHolding(client, request, respond);
+      return RouteHolding(client, request, std::move(file), respond);
   }
   respond.Send(reply);
   return {};
 }
 
-Status Broker::RouteHolding(Client& client, const v1::Request& request, Responder& respond) {
+Status Broker::RouteHolding(Client& client, const v1::Request& request, SharedFd file,
+                            Responder& respond) {
   if (client.observer()) return Fail(Code::kFailedPrecondition, "an observer cannot hold anything");
   if (client.ended() && !request.has_release())
     return Fail(Code::kCancelled, "the client has ended");
   switch (request.request_case()) {
     case v1::Request::kAllocate:
       return Allocate(client, request.allocate(), respond, true);
+    case v1::Request::kRegisterMemory:
+      return Register(client, request.register_memory(), std::move(file), respond);
     case v1::Request::kCreateQueue:
       return CreateQueue(client, request.create_queue(), respond, true);
     case v1::Request::kCreateTimeline:

@@ -26,13 +26,14 @@ class Broker {
   std::shared_ptr<Client> Connect(Peer peer, Latch connection);
   void Disconnect(Client& client);
 
-  // Replies now or later.
-  void Serve(Client& client, const v1::Request& request, Responder respond);
+  // Replies now or later. `file` is what came with the request, if anything.
+  void Serve(Client& client, const v1::Request& request, SharedFd file, Responder respond);
 
  private:
   // A handler either fails, or replies, or takes the responder with it.
-  Status Route(Client& client, const v1::Request& request, Responder& respond);
-  Status RouteHolding(Client& client, const v1::Request& request, Responder& respond);
+  Status Route(Client& client, const v1::Request& request, SharedFd file, Responder& respond);
+  Status RouteHolding(Client& client, const v1::Request& request, SharedFd file,
+                      Responder& respond);
   Status Hello(Client& client, const v1::HelloRequest& request, Responder& respond);
 
   // create.cc
@@ -42,6 +43,10 @@ class Broker {
                      bool may_repeat);
   Status CreateTimeline(Client& client, const v1::CreateTimelineRequest& request,
                         Responder& respond);
+
+  // register.cc
+  Status Register(Client& client, const v1::RegisterRequest& request, SharedFd file,
+                  Responder& respond);
 
   // programs.cc
   Status CreateProgram(Client& client, const v1::CreateProgramRequest& request, Responder& respond);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "backends/host/layout.h"
+#include "daemon/common/errors.h"
 
 namespace acceld::broker {
 namespace {
@@ -23,6 +24,7 @@ Status Seal(int fd, uint64_t size) {
 }  // namespace
 
 Buffer::~Buffer() {
+  if (registration_) return;
   if (device().is_host() && size() <= backend::host::kQuickBytes) return;
   offload_.Run([fd = std::move(parts_.fd)] {},
                [memory = std::move(parts_.memory), descriptor = std::move(parts_.descriptor),
@@ -34,7 +36,7 @@ Buffer::~Buffer() {
 
 void Buffer::ImportedBy(const std::shared_ptr<Worker>& worker) {
   std::erase_if(importers_, [](const std::weak_ptr<Worker>& old) { return old.expired(); });
-  if (!frozen_) importers_.insert(worker);
+  if (!frozen_ || registration_) importers_.insert(worker);
 }
 
 void Buffer::Freeze(absl::AnyInvocable<void(Status)> done) {
@@ -51,11 +53,47 @@ void Buffer::Freeze(absl::AnyInvocable<void(Status)> done) {
       });
   v1::ToWorker message;
   message.set_freeze(Raw(parts_.id));
+  TellImporters(message, true, told);
+}
+
+void Buffer::End() {
+  ended_ = true;
+  ForgetSecrets();
+  registration_->file = nullptr;
+  v1::ToWorker message;
+  message.set_revoke(Raw(parts_.id));
+  TellImporters(message, false, std::make_shared<const Undo>(std::move(parts_.memory)));
+}
+
+void Buffer::TellImporters(const v1::ToWorker& message, bool impatient, const Latch& told) {
   for (const std::weak_ptr<Worker>& importer : importers_) {
     if (const std::shared_ptr<Worker> worker = importer.lock()) {
-      worker->Call(message, {}, worker->PatienceFor(size()), [told](const Worker::Answer&) {});
+      worker->Call(message, {},
+                   impatient ? std::optional(worker->PatienceFor(size())) : std::nullopt,
+                   [told](const Worker::Answer&) {});
     }
   }
+}
+
+Status Buffer::CheckShareable(bool by_name) const {
+  if (!registration_) return {};
+  if (ended_) return RegistrationEnded();
+  if (by_name) {
+    return Fail(
+        Code::kFailedPrecondition,
+        "registered memory ends with its owner, which a name would outlive: copy it to a buffer");
+  }
+  if (registration_->file) return {};
+  return Fail(Code::kFailedPrecondition,
+              "freeing a driver's plain allocation would fault whoever else used it, so only its "
+              "owner's queues can: copy it to a buffer");
+}
+
+void Buffer::DescribeTo(v1::ToWorker::Binding& binding) const {
+  Describe(*binding.mutable_object());
+  binding.set_device(Raw(device().index()));
+  binding.set_frozen(frozen_);
+  if (registration_ && !registration_->file) *binding.mutable_native() = registration_->native;
 }
 
 Rights Buffer::InEffect(Rights rights) const {
@@ -64,12 +102,15 @@ Rights Buffer::InEffect(Rights rights) const {
 }
 
 Result<Attachments> Buffer::Descriptors(Tenant& /*tenant*/, Rights /*rights*/) {
-  return Attachments{SharedFd(shared_from_this(), &parts_.fd)};
+  if (!registration_) return Attachments{SharedFd(shared_from_this(), &parts_.fd)};
+  if (ended_) return RegistrationEnded();
+  return registration_->file ? Attachments{registration_->file} : Attachments{};
 }
 
 void Buffer::Describe(v1::Object& description) const {
   description.set_device(device().id());
   description.set_size(size());
+  description.set_registered(registration_.has_value());
   description.set_buffer_id(Raw(parts_.id));
 }
 

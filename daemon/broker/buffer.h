@@ -25,6 +25,18 @@ class Buffer final : public Object {
     posix::Fd fd;
   };
 
+  // Of memory that a client had already. It has a file or a handle, in place of Parts::fd.
+  struct Registration {
+    SharedFd file;
+    v1::NativeMemory native;
+    bool writable;
+  };
+
+  Buffer(Offload& offload, Parts parts, Registration registration)
+      : offload_(offload),
+        parts_(std::move(parts)),
+        frozen_(!registration.writable),
+        registration_(std::move(registration)) {}
   Buffer(Offload& offload, Parts parts) : offload_(offload), parts_(std::move(parts)) {}
   // The last close can take long, so it happens off the loop. The charge ends after it.
   ~Buffer() override;
@@ -39,7 +51,16 @@ class Buffer final : public Object {
     return &tenant == parts_.owner || rights.write || rights.map || sealed_;
   }
 
-  // Remembers a worker that could write it, for Freeze.
+  // Whether a token, or with `by_name` a name, may stand for it.
+  Status CheckShareable(bool by_name) const;
+
+  // What a worker needs beside its descriptors.
+  void DescribeTo(v1::ToWorker::Binding& binding) const;
+
+  // Takes registered memory away from every holder, since its owner has let go.
+  void End();
+
+  // Remembers a worker that has it, for Freeze and End.
   void ImportedBy(const std::shared_ptr<Worker>& worker);
 
   // Makes it read-only for every holder, for good.
@@ -52,11 +73,16 @@ class Buffer final : public Object {
   void HoldUntilFreed(const Latch& latch) override { freed_ = latch; }
 
  private:
+  // `told` is held until all have answered.
+  void TellImporters(const v1::ToWorker& message, bool impatient, const Latch& told);
+
   Offload& offload_;
   Latch freed_;  // Destroyed after the parts.
   Parts parts_;
   bool frozen_ = false;
   bool sealed_ = false;
+  std::optional<Registration> registration_;
+  bool ended_ = false;
   std::set<std::weak_ptr<Worker>, std::owner_less<>> importers_;
 };
 

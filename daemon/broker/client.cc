@@ -51,7 +51,7 @@ Result<std::pair<Handle, Client::Entry*>> Client::NewEntry() {
   return std::pair(handle, (entries_[handle] = std::move(entry)).get());
 }
 
-Result<Attachments> Client::Add(Hold hold, v1::Object& description) {
+Result<Attachments> Client::Add(Hold hold, v1::Object& description, Undo ownership) {
   // An accelerator's descriptor is of no use until the client maps it.
   const std::shared_ptr<Buffer> buffer = hold.As<Buffer>();
   Attachments fds;
@@ -71,6 +71,7 @@ Result<Attachments> Client::Add(Hold hold, v1::Object& description) {
       if (in_worker) worker_->Notify();
     });
   }
+  entry->ownership = std::move(ownership);
   entry->hold.emplace(std::move(hold));
   return fds;
 }
@@ -193,6 +194,7 @@ void Client::Drop(Handle handle, const Latch& done) {
   if (!node) return;
   Entry& entry = *node.mapped();
   entry.listening = {};
+  entry.ownership = {};
   if (entry.hold) Hold::Drop(*std::move(entry.hold), done);
 }
 
@@ -217,6 +219,7 @@ void Client::Goodbye(const v1::GoodbyeRequest& request, Latch done) {
 }
 
 void Client::Disconnect() {
+  trace = nullptr;
   kept_.clear();
   FailTimelines({shm::Cause::kSignallerDied, Code::kAborted, static_cast<uint32_t>(peer_.pid)});
   notifier_.HangUp();
@@ -300,8 +303,7 @@ Result<Attachments> Client::Resolve(Handle handle, v1::ToWorker::Binding& bindin
   found->second->in_worker = true;
   DescribeHold(hold, *binding.mutable_object());
   if (const std::shared_ptr<Buffer> buffer = hold.As<Buffer>()) {
-    binding.set_device(Raw(buffer->device().index()));
-    binding.set_frozen(buffer->frozen());
+    buffer->DescribeTo(binding);
     buffer->ImportedBy(worker_);
   }
   return hold.object().Descriptors(tenant(), hold.rights());

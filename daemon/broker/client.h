@@ -31,6 +31,7 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
 
   ClientId id() const { return id_; }
   Tenant& tenant() const { return *peer_.tenant; }
+  pid_t pid() const { return peer_.pid; }
   uid_t uid() const { return peer_.uid; }
   bool admin() const { return peer_.admin; }
   bool greeted() const { return greeted_; }
@@ -46,7 +47,8 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   uint64_t held_bytes() const { return held_bytes_; }
 
   // Gives the client a handle, and fills in what to tell it. Returns the descriptors for it.
-  Result<Attachments> Add(Hold hold, v1::Object& description);
+  // `ownership` lasts as long as the handle.
+  Result<Attachments> Add(Hold hold, v1::Object& description, Undo ownership = {});
 
   // Keeps a handle for a queue that `worker` is about to be asked for. `header` is its ring's.
   Result<Handle> AddQueue(const std::shared_ptr<Worker>& worker, posix::Mapping header,
@@ -93,6 +95,9 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
 
   v1::Client Describe() const;
 
+  // Until the connection has gone.
+  std::shared_ptr<Traces::Trace> trace;
+
   Result<Attachments> Resolve(Handle handle, v1::ToWorker::Binding& binding) override;
   void OnWorkerGone(shm::Failure failure, const std::string& message) override;
 
@@ -111,6 +116,7 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
     std::optional<Queue> queue;
     std::optional<Program> program;
     Undo busy;  // The worker, while it has the queue or the program.
+    Undo ownership;
     Undo listening;
     bool usable = true;  // Not while it is being opened or released.
     bool in_worker = false;

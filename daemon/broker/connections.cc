@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 
+#include "daemon/broker/descriptors.h"
 #include "daemon/common/log.h"
 
 namespace acceld::broker {
@@ -72,16 +73,16 @@ Status Connections::Start(const std::shared_ptr<Connection>& connection, posix::
                           pid_t watched) {
   const ClientId id = connection->client->id();
   const int raw = socket.get();
-  connection->link = TRY(
-      Link::Open(loop_, std::move(socket),
-                 {.max_body_bytes = limits::kRequestBytes,
-                  .trusted = false,
-                  .on_frame = [this, id](const posix::Frame& frame) { Serve(open_.at(id), frame); },
-                  .on_end =
-                      [this, id, raw](const Status& reason) {
-                        if (reason.code() == Code::kInvalidArgument) SayWhyItEnds(raw, reason);
-                        End(id);
-                      }}));
+  connection->link = TRY(Link::Open(
+      loop_, std::move(socket),
+      {.max_body_bytes = limits::kRequestBytes,
+       .trusted = false,
+       .on_frame = [this, id](posix::Frame frame) { Serve(open_.at(id), std::move(frame)); },
+       .on_end =
+           [this, id, raw](const Status& reason) {
+             if (reason.code() == Code::kInvalidArgument) SayWhyItEnds(raw, reason);
+             End(id);
+           }}));
   // A forked child keeps a dead client's socket open.
   if (watched == 0) return {};
   connection->process = TRY(OpenProcess(watched));
@@ -90,7 +91,7 @@ Status Connections::Start(const std::shared_ptr<Connection>& connection, posix::
   return {};
 }
 
-void Connections::Serve(const std::shared_ptr<Connection>& connection, const posix::Frame& frame) {
+void Connections::Serve(const std::shared_ptr<Connection>& connection, posix::Frame frame) {
   ++connection->calls;
   Responder respond([weak = std::weak_ptr(connection), call = frame.call](const v1::Reply& reply,
                                                                           Attachments fds) {
@@ -100,7 +101,22 @@ void Connections::Serve(const std::shared_ptr<Connection>& connection, const pos
     open->link->Send(call, reply, std::move(fds));
   });
   v1::Request request;
-  if (!request.ParseFromString(frame.body)) {
+  const bool parsed = request.ParseFromString(frame.body);
+  SharedFd file;
+  if (!frame.fds.empty()) {
+    Result<Charge> charge = parsed && request.has_register_memory()
+                                ? connection->client->tenant().TakeDescriptors(1)
+                                : Fail(Code::kInvalidArgument, "this request takes no descriptor");
+    file = ShareSlowToClose(
+        offload_, std::move(frame.fds.front()),
+        charge.ok() ? std::make_shared<const Undo>(*std::move(charge)) : connection->charge);
+    // More of them could pile up behind one that is slow to close.
+    if (!charge.ok()) {
+      respond.Refuse(charge.status());
+      return End(connection->client->id());
+    }
+  }
+  if (!parsed) {
     return respond.Refuse(
         Fail(Code::kInvalidArgument, "the request is malformed, or has text that is not UTF-8"));
   }
@@ -112,7 +128,7 @@ void Connections::Serve(const std::shared_ptr<Connection>& connection, const pos
     return respond.Refuse(Fail(Code::kResourceExhausted, "a client may have at most ",
                                limits::kCallsPerClient, " requests under way"));
   }
-  broker_.Serve(*connection->client, request, std::move(respond));
+  broker_.Serve(*connection->client, request, std::move(file), std::move(respond));
 }
 
 void Connections::End(ClientId id) {

@@ -34,7 +34,7 @@ class Connections {
   void AcceptOne(int listener);
   void Admit(posix::Fd socket, const ucred& peer, bool admin, bool watch_process);
   Status Start(const std::shared_ptr<Connection>& connection, posix::Fd socket, pid_t watched);
-  void Serve(const std::shared_ptr<Connection>& connection, const posix::Frame& frame);
+  void Serve(const std::shared_ptr<Connection>& connection, posix::Frame frame);
   void End(ClientId id);
   void Dispose(std::vector<posix::Fd> fds, Latch charge);
 

@@ -55,6 +55,7 @@ Status Broker::CreateQueue(Client& client, const v1::CreateQueueRequest& request
   message.mutable_open_queue()->set_handle(Raw(handle));
   message.mutable_open_queue()->set_device(Raw(device.index()));
   message.mutable_open_queue()->set_kernel_timeout_ns(KernelTimeoutOf(client).count());
+  message.mutable_open_queue()->set_pid(client.pid());
   worker->Call(message, fds, worker->PatienceFor(0),
                [this, client = client.shared_from_this(), request, may_repeat, handle, fds, &device,
                 serial = worker->serial(),

@@ -3,6 +3,7 @@
 #include <absl/strings/match.h>
 
 #include "backends/vendors.h"
+#include "daemon/common/log.h"
 
 namespace acceld::broker {
 
@@ -12,6 +13,10 @@ Device::Device(DeviceIndex index, v1::Device description, uint64_t granularity)
       granularity_(std::max<uint64_t>(granularity, 1)) {}
 
 bool Device::is_host() const { return vendor() == backend::kHost; }
+
+bool Device::IsCalled(std::string_view name) const {
+  return id() == name || absl::EqualsIgnoreCase(uuid(), {name.data(), name.size()});
+}
 
 v1::Device Device::Describe() const {
   v1::Device device = description_;
@@ -37,7 +42,7 @@ Result<Charge> Device::Reserve(uint64_t size) {
   });
 }
 
-DeviceTable::DeviceTable(std::span<const health::Evidence> evidence) {
+DeviceTable::DeviceTable(std::span<const health::Evidence> evidence, const Settings& settings) {
   for (const health::Evidence& vendor : evidence) {
     if (!vendor.status.ok()) {
       v1::AbsentVendor& absent = absent_.emplace_back();
@@ -52,14 +57,38 @@ DeviceTable::DeviceTable(std::span<const health::Evidence> evidence) {
       device.set_id(Cat(vendor.vendor, ':', devices_.size() - first));
       devices_.emplace_back(static_cast<DeviceIndex>(devices_.size()), device, found.granularity());
     }
+    for (size_t index = first; index < devices_.size(); ++index) {
+      AddPeers(devices_[index], vendor.findings.found(static_cast<int>(index - first)), settings);
+    }
+  }
+  for (const auto& [one, other] : settings.no_peer) {
+    for (const std::string& name : {one, other}) {
+      const Status known = name == "all" ? Status() : Find(name).status();
+      if (!known.ok()) Log(Level::kWarning, "--no-peer: ", known.message());
+    }
+  }
+}
+
+void DeviceTable::AddPeers(Device& device, const v1::Findings::Found& found,
+                           const Settings& settings) {
+  const auto& uuids = found.peer_uuids();
+  for (const Device& peer : devices_) {
+    if (peer.vendor() != device.vendor() ||
+        std::find(uuids.begin(), uuids.end(), peer.uuid()) == uuids.end())
+      continue;
+    const auto parts = [&](const std::string& one, const std::string& other) {
+      return (one == "all" || device.IsCalled(one)) && (other == "all" || peer.IsCalled(other));
+    };
+    device.AddPeer(
+        peer, std::none_of(settings.no_peer.begin(), settings.no_peer.end(), [&](const auto& pair) {
+          return parts(pair.first, pair.second) || parts(pair.second, pair.first);
+        }));
   }
 }
 
 Result<Device*> DeviceTable::Find(std::string_view name) {
   for (Device& device : devices_) {
-    if (device.id() == name || absl::EqualsIgnoreCase(device.uuid(), std::string(name))) {
-      return &device;
-    }
+    if (device.IsCalled(name)) return &device;
   }
   std::string hint;
   for (const Device& device : devices_) hint += Cat(hint.empty() ? "" : ", ", device.id());

@@ -23,7 +23,12 @@ class Device {
   bool is_host() const;
   uint64_t buffers() const { return buffers_; }
 
+  bool IsCalled(std::string_view name) const;
+
   v1::Device Describe() const;
+  void AddPeer(const Device& peer, bool allowed) {
+    allowed ? description_.add_peers(peer.id()) : description_.add_peers_turned_off(peer.id());
+  }
 
   // Room for one buffer.
   Result<Charge> Reserve(uint64_t size);
@@ -39,7 +44,7 @@ class Device {
 // Fixed when the daemon starts.
 class DeviceTable {
  public:
-  explicit DeviceTable(std::span<const health::Evidence> evidence);
+  DeviceTable(std::span<const health::Evidence> evidence, const Settings& settings);
 
   // By id or UUID.
   Result<Device*> Find(std::string_view name);
@@ -48,6 +53,8 @@ class DeviceTable {
   v1::DeviceList Describe() const;
 
  private:
+  void AddPeers(Device& device, const v1::Findings::Found& found, const Settings& settings);
+
   std::deque<Device> devices_;
   std::vector<v1::AbsentVendor> absent_;
 };

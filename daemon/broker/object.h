@@ -44,6 +44,10 @@ class Object : public std::enable_shared_from_this<Object> {
   };
   Secret& secret(Rights rights) { return secrets_[(rights.write ? 2 : 0) + (rights.map ? 1 : 0)]; }
 
+ protected:
+  // No token made so far opens it any more.
+  void ForgetSecrets() { secrets_ = {}; }
+
  private:
   std::array<Secret, 4> secrets_;
 };

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "daemon/broker/broker.h"
+#include "daemon/broker/descriptors.h"
 
 namespace acceld::broker {
 
@@ -56,11 +57,8 @@ Status Broker::CreateProgram(Client& client, const v1::CreateProgramRequest& req
   }
   program.bytes = TRY(client.tenant().program_bytes.Take(request.size()));
   Charge descriptor = TRY(client.tenant().TakeDescriptors(1));
-  // The last close of a large file takes long.
-  const SharedFd file(
-      new posix::Fd(TRY(posix::CreateSharedMemory("acceld-program", request.size()))),
-      [this](posix::Fd* fd) { offload_.Destroy(std::unique_ptr<posix::Fd>(fd), nullptr); });
-  program.file = file;
+  const SharedFd file = program.file =
+      ShareSlowToClose(offload_, TRY(posix::CreateSharedMemory("acceld-program", request.size())));
   const std::shared_ptr<Worker> worker = TRY(workers_.For(client.worker_key()));
   object.set_handle(Raw(TRY(client.AddProgram(worker, std::move(program), std::move(descriptor)))));
   object.set_kind(request.kind());

@@ -40,6 +40,7 @@ Status Broker::Give(Client& client, Hold hold, v1::Kind wanted, Responder& respo
 Status Broker::Map(Client& client, const v1::MapRequest& request, Responder& respond) {
   const Hold& hold = *TRY(client.Find(Handle{request.handle()}));
   TRY(CheckMayMap(client, hold));
+  TRY(hold.As<Buffer>()->CheckShareable(false));
   const Device& device = hold.As<Buffer>()->device();
   v1::Reply reply;
   reply.mutable_backing()->set_vendor(device.vendor());
@@ -51,6 +52,7 @@ Status Broker::Map(Client& client, const v1::MapRequest& request, Responder& res
 
 Status Broker::Export(Client& client, const v1::ExportRequest& request, Responder& respond) {
   const Hold& hold = *TRY(client.Find(Handle{request.handle()}));
+  if (const auto buffer = hold.As<Buffer>()) TRY(buffer->CheckShareable(false));
   const Rights rights{request.rights().write(), request.rights().map()};
   if (rights.write) TRY(CheckMayWrite(hold));
   if (rights.map) TRY(CheckMayMap(client, hold));
@@ -70,6 +72,7 @@ Status Broker::Publish(Client& client, const v1::PublishRequest& request, Respon
   TRY(CheckName(request.name()));
   const Hold& hold = *TRY(client.Find(Handle{request.handle()}));
   const std::shared_ptr<Buffer> buffer = hold.As<Buffer>();
+  if (buffer) TRY(buffer->CheckShareable(true));
   const bool freezes = buffer && !request.writable();
   // A reader cannot take writing away from the others.
   if (request.writable() || (freezes && !buffer->frozen())) TRY(CheckMayWrite(hold));

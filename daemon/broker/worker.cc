@@ -15,6 +15,8 @@ Result<std::shared_ptr<Worker>> Worker::Start(Setup setup) {
   const std::shared_ptr<Worker> worker(new Worker(setup));
   posix::Fd counters = TRY(posix::CreateProtocolMemory("acceld-counters", sizeof(WorkerCounters)));
   worker->counters_ = TRY(posix::Mapping::Create(counters.get(), sizeof(WorkerCounters), false));
+  posix::Fd activity = TRY(posix::CreateProtocolMemory("acceld-activity", sizeof(ActivityLog)));
+  worker->activity_ = TRY(posix::Mapping::Create(activity.get(), sizeof(ActivityLog), true));
   posix::Fd notices = TRY(worker->notifier_.Open());
 
   auto [ours, theirs] = TRY(posix::SocketPair());
@@ -38,8 +40,9 @@ Result<std::shared_ptr<Worker>> Worker::Start(Setup setup) {
                             self->Stop(Fail(Code::kAborted, self->LastWords(), "the worker (pid ",
                                             self->pid_, ") died"));
                           }}));
-  worker->link_->Send(0, setup.configuration,
-                      {Share(std::move(counters)), Share(std::move(notices))});
+  worker->link_->Send(
+      0, setup.configuration,
+      {Share(std::move(counters)), Share(std::move(activity)), Share(std::move(notices))});
   const Undo idle_from_now = worker->KeepBusy();
   return worker;
 }

@@ -9,6 +9,8 @@
 
 #include "acceld/v1/worker.pb.h"
 #include "daemon/broker/notifier.h"
+#include "daemon/broker/tenant.h"
+#include "daemon/common/activity_log.h"
 #include "daemon/common/children.h"
 #include "daemon/common/counters.h"
 #include "daemon/common/link.h"
@@ -59,6 +61,8 @@ class Worker : public std::enable_shared_from_this<Worker> {
   uint64_t serial() const { return serial_; }
   const WorkerCounters& counters() const { return *counters_.As<WorkerCounters>(); }
 
+  ActivityLog& activity() const { return *activity_.As<ActivityLog>(); }
+
   // `on_answer` is always called, and never from within Call. A worker that does not answer within
   // `patience` is taken to hang in a driver, and is killed. That time starts again while kernels
   // run, for which a driver may rightly wait, unless the call ends a client.
@@ -106,6 +110,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   std::shared_ptr<Link> link_;  // Null once it has gone.
   Notifier notifier_;
   posix::Mapping counters_;
+  posix::Mapping activity_;
   absl::flat_hash_map<uint64_t, PendingCall> calls_;
   uint64_t last_call_ = 0;
   absl::flat_hash_map<ClientId, User*> users_;

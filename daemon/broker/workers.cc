@@ -41,7 +41,8 @@ Result<std::shared_ptr<Worker>> Workers::For(const WorkerKey& key) {
                            deaths_ += died ? 1 : 0;
                            running_.erase(key);
                          }}));
-  running_[key] = {worker, std::move(descriptors), std::move(counted)};
+  running_[key] = {worker, std::move(descriptors), std::move(counted),
+                   traces_.Follow(*key.tenant, *worker)};
   return worker;
 }
 

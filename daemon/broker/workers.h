@@ -7,6 +7,7 @@
 #include <string>
 
 #include "daemon/broker/device_table.h"
+#include "daemon/broker/traces.h"
 #include "daemon/broker/worker.h"
 #include "daemon/common/settings.h"
 
@@ -34,6 +35,8 @@ class Workers {
   // its last client, and so do they.
   Undo Join(const WorkerKey& key);
 
+  Traces& traces() { return traces_; }
+
   // Adds the workers' figures, those of past ones included. `stats` lists every device.
   void Report(v1::Stats& stats) const;
 
@@ -42,6 +45,7 @@ class Workers {
     std::shared_ptr<Worker> worker;
     Charge descriptors;
     Charge counted;
+    Undo traced;
   };
 
   EventLoop& loop_;
@@ -49,6 +53,7 @@ class Workers {
   Program program_;
   Duration driver_timeout_;
   v1::ToWorker configuration_;
+  Traces traces_;
   std::map<WorkerKey, Running> running_;
   std::map<WorkerKey, uint32_t> members_;
   uint64_t last_serial_ = 0;

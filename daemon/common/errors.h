@@ -17,4 +17,9 @@ inline Status FromMessage(const v1::Error& error) {
   return error.code() == 0 ? Status() : Status(FailureCode(error.code()), error.message());
 }
 
+inline Status RegistrationEnded() {
+  return Fail(Code::kFailedPrecondition,
+              "the buffer was registered memory, which ended with its owner");
+}
+
 }  // namespace acceld

@@ -60,8 +60,8 @@ Status Link::Serve(uint32_t events) {
   // is edge-triggered must all be read.
   for (bool more = (events & ~EPOLLOUT) != 0; more && watch_;) {
     more = TRY(reader_.Fill(socket_.get(), false));
-    if (!options_.trusted && !reader_.loose_fds().empty()) {
-      return Fail(Code::kInvalidArgument, "no request takes a descriptor");
+    if (!options_.trusted && reader_.loose_fds().size() > 1) {
+      return Fail(Code::kInvalidArgument, "no request takes more than one descriptor");
     }
     TRY(Deliver());
     more &= options_.trusted && !outbox_.empty();

@@ -26,7 +26,8 @@ class Link : public std::enable_shared_from_this<Link> {
  public:
   struct Options {
     uint32_t max_body_bytes;
-    // An untrusted peer may send no descriptors, and is not heard while it does not listen.
+    // An untrusted peer may send one descriptor at a time, and is not heard while it does not
+    // listen.
     bool trusted;
     absl::AnyInvocable<void(posix::Frame)> on_frame;
     // Called once, from the loop, unless Close came first. The link is then silent.

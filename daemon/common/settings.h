@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "proto/base/clock.h"
 #include "proto/base/limits.h"
@@ -23,6 +25,8 @@ struct Settings {
   Duration driver_timeout = limits::kDriverTimeout;
   Duration kernel_timeout{};  // 0 is no limit.
   HostModules host_modules = HostModules::kOwnUid;
+  // Pairs of accelerators, by id or UUID, that must not address each other. "all" is any.
+  std::vector<std::pair<std::string, std::string>> no_peer;
 };
 
 }  // namespace acceld

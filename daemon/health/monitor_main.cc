@@ -1,5 +1,8 @@
 // acceld-monitor: asks one vendor's driver for its devices, where a hang or a crash harms nobody.
+#include <absl/strings/ascii.h>
+
 #include <cstdlib>
+#include <fstream>
 
 #include "acceld/v1/monitor.pb.h"
 #include "backends/registry.h"
@@ -10,6 +13,13 @@
 
 namespace acceld::health {
 namespace {
+
+int NumaNodeOf(const std::string& pci_address) {
+  std::ifstream file(
+      Cat("/sys/bus/pci/devices/", absl::AsciiStrToLower(pci_address), "/numa_node"));
+  int node = 0;
+  return file >> node ? node : -1;
+}
 
 Status Enumerate(const v1::Survey& survey, v1::Findings& findings) {
   const std::unique_ptr<backend::Backend> backend =
@@ -23,6 +33,9 @@ Status Enumerate(const v1::Survey& survey, v1::Findings& findings) {
     device.set_name(Printable(info.name));
     device.set_pci_address(Printable(info.pci_address));
     device.set_total_bytes(info.total_bytes);
+    device.set_bandwidth(info.bandwidth);
+    device.set_numa_node(NumaNodeOf(info.pci_address));
+    for (const std::string& peer : info.peers) found.add_peer_uuids(Printable(peer));
   }
   return {};
 }

@@ -31,6 +31,12 @@ void Bindings::Release(Handle handle, const Latch& latch) {
   if (const BindingPtr old = std::exchange(table_[handle], refused)) old->released = latch;
 }
 
+void Bindings::Revoke(const Import& buffer, const Status& reason) {
+  for (auto& [handle, binding] : table_) {
+    if (binding->buffer.get() == &buffer) (binding = std::make_shared<Binding>())->refusal = reason;
+  }
+}
+
 void Bindings::ReleaseAll(const Latch& latch) {
   for (const auto& [handle, binding] : std::exchange(table_, {})) binding->released = latch;
 }

@@ -76,6 +76,9 @@ class Bindings {
   void Release(Handle handle, const Latch& latch);
   void ReleaseAll(const Latch& latch);
 
+  // Refuses every handle of the buffer from now on.
+  void Revoke(const Import& buffer, const Status& reason);
+
   // Frees the handle's number, once the broker is about to hear that it was released.
   void Forget(Handle handle) { table_.erase(handle); }
 

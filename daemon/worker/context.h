@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "daemon/common/activity_log.h"
 #include "daemon/common/counters.h"
 #include "daemon/common/offload.h"
 #include "daemon/worker/devices.h"
@@ -51,13 +52,16 @@ struct Context {
     return nullptr;
   }
 
+  bool tracing() const { return activity.enabled.load(std::memory_order_relaxed); }
+
   EventLoop& loop;
   Offload& offload;
   Devices& devices;
   Scheduler& scheduler;
   WorkerCounters& counters;
+  ActivityLog& activity;
   ScratchPool& scratch;
-  uint64_t last_import = 0;
+  uint64_t last_serial = 0;  // Of imports and of pipelines.
 };
 
 }  // namespace acceld::worker

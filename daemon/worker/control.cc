@@ -20,6 +20,15 @@ std::vector<Fence> FencesOf(const google::protobuf::RepeatedPtrField<v1::Fence>&
   return fences;
 }
 
+Import::Mapper MapperOf(const v1::ToWorker::Binding& buffer, std::vector<posix::Fd> fds) {
+  return [buffer, fds = std::move(fds)](backend::Device& device) {
+    const uint64_t size = buffer.object().size();
+    if (!buffer.has_native()) return device.Import(fds[0].get(), size, !buffer.frozen());
+    return device.ImportNative(std::as_bytes(std::span(buffer.native().handle())),
+                               buffer.native().offset(), size);
+  };
+}
+
 }  // namespace
 
 Status Control::Start(posix::Fd socket, posix::Fd notices) {
@@ -58,6 +67,10 @@ void Control::Dispatch(posix::Frame frame) {
                                       AnswerWhenReleased(frame.call));
     case v1::ToWorker::kFreeze:
       return Freeze(frame.call, BufferId{message.freeze()});
+    case v1::ToWorker::kTryImport:
+      return TryImport(message.try_import(), std::move(frame));
+    case v1::ToWorker::kRevoke:
+      return Revoke(frame.call, BufferId{message.revoke()});
     case v1::ToWorker::kEndClient:
       return EndClient(frame.call, client, message.end_client().orderly());
     case v1::ToWorker::kBinding:
@@ -90,8 +103,8 @@ void Control::OpenQueue(ClientId client, const v1::ToWorker::OpenQueue& request,
   const Duration limit(request.kernel_timeout_ns());
   context_.OnDevice(
       index, [index](backend::Device& device) { return Lane::Open(index, device); },
-      [this, call, limit, session = SessionOf(client), handle = Handle{request.handle()},
-       fds = std::move(frame.fds)](Result<Lane> lane) mutable {
+      [this, call, limit, pid = request.pid(), session = SessionOf(client),
+       handle = Handle{request.handle()}, fds = std::move(frame.fds)](Result<Lane> lane) mutable {
         const auto add = [&]() -> Status {
           if (!lane.ok()) return lane.status();
           posix::Mapping memory = TRY(shm::RingEnd::Map(fds[0].get()));
@@ -99,7 +112,8 @@ void Control::OpenQueue(ClientId client, const v1::ToWorker::OpenQueue& request,
                                    {std::move(memory), shm::Doorbell(std::move(fds[1])),
                                     shm::Doorbell(std::move(fds[2]))},
                                    *std::move(lane),
-                                   limit > Duration::zero() ? std::optional(limit) : std::nullopt);
+                                   limit > Duration::zero() ? std::optional(limit) : std::nullopt,
+                                   pid);
         };
         Answer(call, add());
       });
@@ -137,10 +151,34 @@ void Control::FindKernel(uint64_t call, ClientId client, const v1::FindKernelReq
   });
 }
 
+void Control::TryImport(const v1::ToWorker::Binding& buffer, posix::Frame frame) {
+  if (const Status status = CheckDescriptors(frame); !status.ok())
+    return Answer(frame.call, status);
+  context_.OnDevice(
+      DeviceIndex{buffer.device()},
+      [map = MapperOf(buffer, std::move(frame.fds))](
+          backend::Device& device) mutable -> Result<bool> { return TRY(map(device)) != nullptr; },
+      [this, call = frame.call](const Result<bool>& mapped) { Answer(call, mapped.status()); });
+}
+
+std::shared_ptr<Import> Control::FindImport(BufferId buffer) const {
+  const auto found = imports_.find(buffer);
+  return found == imports_.end() ? nullptr : found->second.lock();
+}
+
+void Control::Revoke(uint64_t call, BufferId buffer) {
+  const Latch done = AnswerWhenReleased(call);
+  const std::shared_ptr<Import> revoked = FindImport(buffer);
+  if (!revoked) return;
+  revoked->HoldUntilUnmapped(done);
+  for (const auto& [client, session] : sessions_)
+    session->bindings().Revoke(*revoked, RegistrationEnded());
+  context_.scheduler.WakeStalled();
+}
+
 void Control::Freeze(uint64_t call, BufferId buffer) {
   const Latch done = AnswerWhenReleased(call);
-  const auto found = imports_.find(buffer);
-  const std::shared_ptr<Import> import = found == imports_.end() ? nullptr : found->second.lock();
+  const std::shared_ptr<Import> import = FindImport(buffer);
   if (!import) return;
   import->Freeze(done);
   for (const auto& [client, session] : sessions_) session->HoldWhileUsing(*import, done);
@@ -178,8 +216,8 @@ Status Control::FillBinding(Binding& binding, const v1::ToWorker::Binding& answe
   binding.buffer = imports_[id].lock();
   if (binding.buffer) return {};
   imports_[id] = binding.buffer =
-      Import::Open(context_, DeviceIndex{answer.device()}, std::move(frame.fds[0]), object.size(),
-                   answer.frozen());
+      Import::Open(context_, DeviceIndex{answer.device()}, object.size(), answer.frozen(),
+                   MapperOf(answer, std::move(frame.fds)));
   binding.buffer->HoldUntilUnmapped(WhenReleased([this, id] {
     const auto found = imports_.find(id);
     if (found != imports_.end() && found->second.expired()) imports_.erase(found);

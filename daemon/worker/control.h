@@ -24,6 +24,8 @@ class Control {
   void OpenQueue(ClientId client, const v1::ToWorker::OpenQueue& request, posix::Frame frame);
   void Build(ClientId client, const v1::ToWorker::Build& request, posix::Frame frame);
   void FindKernel(uint64_t call, ClientId client, const v1::FindKernelRequest& request);
+  void TryImport(const v1::ToWorker::Binding& buffer, posix::Frame frame);
+  void Revoke(uint64_t call, BufferId buffer);
   void Freeze(uint64_t call, BufferId buffer);
   void EndClient(uint64_t call, ClientId client, bool orderly);
   void Bind(ClientId client, const v1::ToWorker::Binding& answer, posix::Frame frame);
@@ -31,6 +33,7 @@ class Control {
 
   void Answer(uint64_t call, const Status& status, Attachments fds = {});
   Latch AnswerWhenReleased(uint64_t call);
+  std::shared_ptr<Import> FindImport(BufferId buffer) const;
   std::shared_ptr<Session> SessionOf(ClientId client);
 
   Context& context_;

@@ -11,8 +11,12 @@ Devices::Devices(const v1::ToWorker_Configure& configuration)
     : options_{configuration.host().devices(), configuration.host().bytes()} {
   for (const v1::Device& device : configuration.devices()) {
     vendors_[device.vendor()];
-    entries_.push_back(
-        {device.id(), device.vendor(), device.uuid(), device.vendor() == backend::kHost, nullptr});
+    entries_.push_back({device.id(),
+                        device.vendor(),
+                        device.uuid(),
+                        device.vendor() == backend::kHost,
+                        {device.peers().begin(), device.peers().end()},
+                        nullptr});
   }
   first_host_ = static_cast<DeviceIndex>(
       std::find_if(entries_.begin(), entries_.end(), [](const Entry& e) { return e.is_host; }) -

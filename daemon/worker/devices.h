@@ -1,6 +1,7 @@
 // The node's devices in a worker, each opened when first needed.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -26,6 +27,11 @@ class Devices {
   bool is_host(DeviceIndex index) const { return entries_[Raw(index)].is_host; }
   const std::string& id(DeviceIndex index) const { return entries_[Raw(index)].id; }
   const std::string& vendor(DeviceIndex index) const { return entries_[Raw(index)].vendor; }
+  // Whether an accelerator may address another's memory.
+  bool is_peer(DeviceIndex of, DeviceIndex other) const {
+    const std::vector<std::string>& peers = entries_[Raw(of)].peers;
+    return std::find(peers.begin(), peers.end(), id(other)) != peers.end();
+  }
   DeviceIndex first_host() const { return first_host_; }
 
  private:
@@ -38,6 +44,7 @@ class Devices {
     std::string vendor;
     std::string uuid;
     bool is_host;
+    std::vector<std::string> peers;
     std::unique_ptr<backend::Device> device;
   };
 

@@ -2,36 +2,29 @@
 
 namespace acceld::worker {
 
-void Import::Map(std::function<Result<MemoryPtr>(backend::Device&)> work) {
-  context_.OnDevice(device_, std::move(work),
-                    [self = shared_from_this()](Result<MemoryPtr> memory) {
-                      self->failure_ = memory.status();
-                      if (memory.ok()) self->memory_ = *std::move(memory);
-                      self->mapped_.clear();
-                    });
-}
-
-std::shared_ptr<Import> Import::Open(Context& context, DeviceIndex device, posix::Fd fd,
-                                     uint64_t size, bool frozen) {
-  auto buffer = std::make_shared<Import>(context, device, size, frozen);
-  const auto file = std::make_shared<const posix::Fd>(std::move(fd));
-  buffer->Map([=](backend::Device& opened) { return opened.Import(file->get(), size, !frozen); });
-  return buffer;
+std::shared_ptr<Import> Import::Open(Context& context, DeviceIndex device, uint64_t size,
+                                     bool frozen, Mapper mapper) {
+  auto self = std::make_shared<Import>(context, device, size, frozen);
+  context.OnDevice(device, std::move(mapper), [self](Result<MemoryPtr> memory) {
+    self->failure_ = memory.status();
+    if (memory.ok()) self->memory_ = *std::move(memory);
+    self->mapped_.clear();
+  });
+  return self;
 }
 
 std::shared_ptr<Import> Import::Scratch(Context& context, DeviceIndex device, uint64_t size) {
-  auto scratch = std::make_shared<Import>(context, device, size, false);
-  scratch->Map([size, on_host = scratch->on_host()](backend::Device& opened) -> Result<MemoryPtr> {
+  const bool on_host = context.devices.is_host(device);
+  return Open(context, device, size, false, [=](backend::Device& opened) -> Result<MemoryPtr> {
     if (!on_host) return opened.AllocateStaging(size);
     const posix::Fd fd = TRY(opened.Allocate(size));
     return opened.Import(fd.get(), size, true);
   });
-  return scratch;
 }
 
 Import::Import(Context& context, DeviceIndex device, uint64_t size, bool frozen)
     : context_(context),
-      serial_(++context.last_import),
+      serial_(++context.last_serial),
       device_(device),
       on_host_(context.devices.is_host(device)),
       size_(size),
@@ -48,6 +41,11 @@ Import::~Import() {
 
 Result<std::optional<backend::Address>> Import::AddressOn(DeviceIndex device) {
   if (device == device_ || (on_host_ && context_.devices.is_host(device))) return address();
+  const Devices& devices = context_.devices;
+  if (!on_host_ && !devices.is_peer(device, device_)) {
+    return Fail(Code::kFailedPrecondition, devices.id(device), " has no peer access to ",
+                devices.id(device_));
+  }
   const auto attach = [own = memory_.get()](backend::Device& other) { return other.Attach(*own); };
   const MemoryPtr* attached = TRY(context_.Reach(attachments_[device], *this, device, attach));
   if (attached == nullptr) return std::nullopt;

@@ -1,7 +1,6 @@
 // A buffer's memory in this worker: mapped once, however many clients and handles use it.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -13,9 +12,13 @@ namespace acceld::worker {
 
 class Import : public std::enable_shared_from_this<Import> {
  public:
+  using MemoryPtr = std::unique_ptr<backend::Memory>;
+  // Blocks.
+  using Mapper = absl::AnyInvocable<Result<MemoryPtr>(backend::Device&)>;
+
   // Both return at once; mapped() tells when the memory is there.
-  static std::shared_ptr<Import> Open(Context& context, DeviceIndex device, posix::Fd fd,
-                                      uint64_t size, bool frozen);
+  static std::shared_ptr<Import> Open(Context& context, DeviceIndex device, uint64_t size,
+                                      bool frozen, Mapper mapper);
   // Host memory that is no buffer. An accelerator's comes from its driver, and only the CPU shares
   // it.
   static std::shared_ptr<Import> Scratch(Context& context, DeviceIndex device, uint64_t size);
@@ -48,10 +51,6 @@ class Import : public std::enable_shared_from_this<Import> {
   void HoldUntilUnmapped(Latch latch) { unmapped_.push_back(std::move(latch)); }
 
  private:
-  using MemoryPtr = std::unique_ptr<backend::Memory>;
-
-  void Map(std::function<Result<MemoryPtr>(backend::Device&)> work);
-
   Context& context_;
   uint64_t serial_;
   DeviceIndex device_;

@@ -154,7 +154,7 @@ Status NativeSegment::Issue(Context& context, Pipeline& pipeline, backend::Strea
   if (has_kernels_) {
     pipeline.IssueKernels(kTitle);
   } else {
-    pipeline.Issue(1);
+    pipeline.Issue("graph", 1);
   }
   for (const BindingPtr* binding : bindings_) pipeline.Hold(*binding);
   for (const auto& [key, bytes] : totals_) context.counters[key.first].Count(key.second, bytes);

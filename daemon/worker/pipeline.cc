@@ -8,6 +8,8 @@ constexpr uint64_t kChunkCost = 256 * kKiB;
 // This many launches count as much as a piece does.
 constexpr uint64_t kKernelsPerPiece = 128;
 
+int64_t NowNs() { return Duration(Clock::now().time_since_epoch()).count(); }
+
 // A stream that cannot say how far it has come may still be using memory that others will get.
 template <typename T>
 T Survive(Result<T> result) {
@@ -37,8 +39,16 @@ Result<Lane*> Pipeline::Switch(DeviceIndex device) {
 }
 
 void Pipeline::IssueKernels(const std::string& what) {
-  Issue(lane_->piece_bytes / kKernelsPerPiece);
+  issued_ += lane_->piece_bytes / kKernelsPerPiece;
+  if (context_.tracing()) Trace(what, 0);
   if (std::exchange(open_.kernels, &what) == nullptr) context_.counters.kernels_begun.Add(1);
+}
+
+void Pipeline::Trace(std::string_view what, uint64_t bytes) {
+  open_.activity = std::make_unique<Activity>(
+      Activity{NowNs(), 0, bytes, serial_, lane_->device, driver_.pid, driver_.handle});
+  auto& name = open_.activity->name;
+  (label_.empty() ? std::string(what) : Cat(label_, ": ", what)).copy(name.data(), name.size());
 }
 
 void Pipeline::HoldLatch(Latch latch) {
@@ -84,6 +94,12 @@ uint64_t Pipeline::Flush() {
 }
 
 void Pipeline::Retire(Batch& batch) {
+  if (const std::unique_ptr<Activity> activity = std::move(batch.activity)) [[unlikely]] {
+    // It could not start before the work ahead of it had ended.
+    activity->start_ns = std::max(activity->start_ns, last_traced_end_ns_);
+    activity->end_ns = last_traced_end_ns_ = NowNs();
+    context_.activity.Write(*activity);
+  }
   // The command ends later than this, so a synchronize that covers a signal returns after it.
   if (batch.timeline != nullptr) batch.timeline->Signal(batch.value);
   completed_ = batch.last;

@@ -35,13 +35,18 @@ class Driver : public Runnable {
   };
   std::optional<KernelLimit> kernel_limit;
 
+  // The client's and the queue's, for traces.
+  uint32_t pid = 0;
+  Handle handle{};
+
   // Each pipeline holds it until its streams have been destroyed.
   Latch closing;
 };
 
 class Pipeline {
  public:
-  Pipeline(Context& context, Driver& driver) : context_(context), driver_(driver) {}
+  Pipeline(Context& context, Driver& driver)
+      : context_(context), driver_(driver), serial_(++context.last_serial) {}
   Pipeline(const Pipeline&) = delete;
   // Needs drained().
   ~Pipeline();
@@ -58,10 +63,17 @@ class Pipeline {
   // Whether the lane last entered is the CPU's.
   bool on_host() const { return lane_ != nullptr && context_.devices.is_host(lane_->device); }
 
-  // Counts work that is being given to the lane, by its bytes.
-  void Issue(uint64_t bytes) { issued_ += bytes; }
+  // Counts work that is being given to the lane, by its bytes. `what` names it in traces.
+  void Issue(std::string_view what, uint64_t bytes) {
+    issued_ += bytes;
+    if (context_.tracing()) [[unlikely]]
+      Trace(what, bytes);
+  }
   // The same for kernels. `what` names them for people, and lasts until they have completed.
   void IssueKernels(const std::string& what);
+
+  // What traces put before the names of the work from now on. It lasts until the next call.
+  void set_label(std::string_view label) { label_ = label; }
 
   // Totals of that count. Work has completed once retired() has come to what issued() was after it.
   uint64_t issued() const { return issued_; }
@@ -92,8 +104,11 @@ class Pipeline {
     return 0;
   }
 
-  // Enough is in flight to keep the device busy, and more would make other queues wait.
-  bool full() const { return issued_ - retired_ >= window_ || batches_.size() >= 256; }
+  // Enough is in flight to keep the device busy, and more would make other queues wait. Or work is
+  // being traced, and needs an Advance to itself.
+  bool full() const {
+    return issued_ - retired_ >= window_ || batches_.size() >= 256 || open_.activity;
+  }
   bool drained() const { return issued_ == retired_ && batches_.empty(); }
 
   // Whether work in flight does, between turns.
@@ -111,15 +126,20 @@ class Pipeline {
     shm::Timeline* timeline = nullptr;
     uint64_t value = 0;
     absl::InlinedVector<BindingPtr, 4> held;
+    std::unique_ptr<Activity> activity;
   };
 
   Result<Lane*> Switch(DeviceIndex device);
+  void Trace(std::string_view what, uint64_t bytes);
   uint64_t Flush();
   void Retire(Batch& batch);
   void EnforceKernelLimit();
 
   Context& context_;
   Driver& driver_;
+  uint64_t serial_;
+  std::string_view label_;
+  int64_t last_traced_end_ns_ = 0;
   std::map<DeviceIndex, Pending<Lane>> lanes_;
   Lane* lane_ = nullptr;
   uint64_t window_ = UINT64_MAX;

@@ -45,7 +45,7 @@ Result<uint64_t> Relay::Pack(Pipeline& packer, Plan& plan) {
   slice.piece = plan.Next(src.on_host() && dst_->buffer->on_host() ? kHostPieceBytes : kSliceBytes);
   Shape shape = slice.piece.shape;
   shape.dst_stride = shape.block;
-  packer.Issue(shape.bytes());
+  packer.Issue("copy to scratch", shape.bytes());
   packer.Hold(src_);
   packer.Hold(lease_->hold);
   slice.packed_at = packer.issued();
@@ -68,7 +68,7 @@ Result<uint64_t> Relay::Unpack(Workplace& at) {
     std::memcpy(reinterpret_cast<void*>(out_of_->on_cpu + offset),
                 reinterpret_cast<const void*>(into_->on_cpu + offset), shape.bytes());
   }
-  at.pipeline.Issue(shape.bytes());
+  at.pipeline.Issue("copy from scratch", shape.bytes());
   at.pipeline.Hold(dst_);
   at.pipeline.Hold(lease_->hold);
   slice.unpacked_at = at.pipeline.issued();

@@ -6,7 +6,7 @@ using shm::Op;
 
 void Replay::Start(std::shared_ptr<Executable> executable) {
   executable_ = std::move(executable);
-  const bool stepwise = driver_.kernel_limit && executable_->has_kernels();
+  const bool stepwise = context_.tracing() || (driver_.kernel_limit && executable_->has_kernels());
   schedule_ = stepwise ? &executable_->StepwiseSchedule() : &executable_->schedule();
   unfinished_ = schedule_->size();
   segments_.assign(unfinished_, {});
@@ -159,6 +159,7 @@ uint64_t Replay::Drive(DeviceIndex device, Branch& branch, Bindings& bindings) {
   uint64_t cost = 0;
   while (!branch.unissued.empty() && cost < kTurnCost && !branch.strand.pipeline().full()) {
     const uint32_t node = branch.unissued.front();
+    branch.strand.set_label(executable_->description().label(node));
     const Result<uint64_t> spent = branch.native != nullptr ? IssueNative(device, branch, bindings)
                                                             : IssueNode(branch, bindings);
     if (!spent.ok()) {

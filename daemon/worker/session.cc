@@ -12,10 +12,12 @@ Status ClientEnded() { return Fail(Code::kCancelled, "the client has ended"); }
 }  // namespace
 
 Status Session::AddQueue(Handle handle, Executor::RingParts ring, Lane lane,
-                         std::optional<Duration> kernel_limit) {
+                         std::optional<Duration> kernel_limit, uint32_t pid) {
   if (ended_) return ClientEnded();
   const auto queue = TRY(Executor::Start(context_, *this, std::move(ring), std::move(lane)));
   if (kernel_limit) queue->kernel_limit = {*kernel_limit, false};
+  queue->pid = pid;
+  queue->handle = handle;
   queues_[handle] = queue;
   return {};
 }

@@ -23,7 +23,7 @@ class Session final : public Executor::Owner, public std::enable_shared_from_thi
       : context_(context), bindings_(std::move(ask)) {}
 
   Status AddQueue(Handle handle, Executor::RingParts ring, Lane lane,
-                  std::optional<Duration> kernel_limit);
+                  std::optional<Duration> kernel_limit, uint32_t pid);
 
   // Each makes what `handle` then stands for, out of the client's memfd.
   using Built = absl::AnyInvocable<void(const Status&)>;

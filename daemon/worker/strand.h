@@ -17,13 +17,20 @@ class Strand {
 
   Pipeline& pipeline() { return at_.pipeline; }
 
+  // See Pipeline::set_label.
+  void set_label(std::string_view label) {
+    at_.pipeline.set_label(label);
+    at_.packer.set_label(label);
+  }
+
   // Whether a transfer has begun, and needs Continue.
   bool busy() const { return transfer_.has_value(); }
   bool drained() const { return at_.pipeline.drained() && at_.packer.drained(); }
 
   // Of a copy or a fill.
   Result<uint64_t> Begin(const Command& command) {
-    if (at_.pipeline.drained() && TransferAtOnce(command, at_.context.counters)) {
+    if (at_.pipeline.drained() && !at_.context.tracing() &&
+        TransferAtOnce(command, at_.context.counters)) {
       return kCommandCost + command.whole().shape.block;
     }
     return BeginTransfer(command);

@@ -9,7 +9,9 @@ Result<uint64_t> Transfer::Issue(Workplace& at) {
         FindRoute(at.context.devices, at.device, dst(), src());
     if (route.ok()) return *route ? IssueDirect(at, **route) : uint64_t{0};
   }
-  if (dst().on_host() && src().on_host() && plan_.contiguous()) return MoveOnHost(at);
+  // Only work that goes through a stream shows in a trace.
+  if (dst().on_host() && src().on_host() && plan_.contiguous() && !at.context.tracing())
+    return MoveOnHost(at);
   relay_ = std::make_unique<Relay>(*dst_, *src_);
   return relay_->Issue(at, plan_);
 }
@@ -27,7 +29,7 @@ Result<uint64_t> Transfer::IssueDirect(Workplace& at, const Route& route) {
   const backend::Address to = route.dst + piece.dst_offset;
   const uint64_t bytes = piece.shape.bytes();
   // Counted first: a call that fails may have started a part of the work.
-  at.pipeline.Issue(bytes);
+  at.pipeline.Issue(is_fill_ ? "fill" : "copy", bytes);
   at.pipeline.Hold(*dst_);
   at.pipeline.Hold(*src_);
   at.context.counters[dst().device()].Count(is_fill_ ? Path::kFill : PathOf(dst(), src()), bytes);

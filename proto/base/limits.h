@@ -60,6 +60,11 @@ inline constexpr uint32_t kBranchesPerDevice = 8;
 // Of modules and of executables' descriptions.
 inline constexpr uint64_t kProgramBytesPerTenant = kGiB;
 
+// Of each worker, that a trace has not yet fetched.
+inline constexpr uint32_t kTraceEvents = 1 << 15;
+// Of a driver's handle for memory that a client registers.
+inline constexpr uint32_t kNativeHandleBytes = 128;
+
 // The broker uses at most this many descriptors, and fewer under a lower RLIMIT_NOFILE. Timelines
 // cost two descriptors and one mapping, so this also keeps it under the default vm.max_map_count.
 inline constexpr uint32_t kDescriptors = 100'000;
