@@ -21,6 +21,94 @@ MemoryProperties PropertiesFor(int ordinal) {
 
 MemoryHandle Native(gpu::Handle handle) { return reinterpret_cast<MemoryHandle>(handle); }
 
+class OpenGpu final : public Context {
+ public:
+  OpenGpu(const Runtime& runtime, const Gpu& gpu, uint64_t granularity)
+      : Context(runtime, gpu, granularity) {}
+
+  Result<gpu::Handle> Create(uint64_t extent) const override {
+    const MemoryProperties properties = PropertiesFor(ordinal());
+    MemoryHandle handle = nullptr;
+    const Status status = HIP_CALL_ON(*this, hipMemCreate, &handle, extent, &properties, 0);
+    if (status.code() == Code::kResourceExhausted && runtime().version() < Version(7, 1)) {
+      return Fail(status.code(), status.message(),
+                  ": before ROCm 7.1 the runtime can keep closed buffers' memory until the workers "
+                  "and clients that used them have ended");
+    }
+    TRY(status);
+    return reinterpret_cast<gpu::Handle>(handle);
+  }
+
+  Result<gpu::Handle> Import(int fd) const override {
+    if (runtime().version() >= Version(7, 1)) return ImportAs(PointerTo(fd));
+    const TwoWayHandle descriptor = TRY(TwoWayHandle::Of(fd));
+    return ImportAs(descriptor.get());
+  }
+
+  Result<int> Export(gpu::Handle handle) const override {
+    int fd = -1;
+    TRY(HIP_CALL_ON(*this, hipMemExportToShareableHandle, &fd, Native(handle), kHandleIsDescriptor,
+                    0));
+    return fd;
+  }
+
+  Status Release(gpu::Handle handle) const override {
+    return HIP_CALL_ON(*this, hipMemRelease, Native(handle));
+  }
+
+  Result<Address> Reserve(uint64_t extent) const override {
+    void* start = nullptr;
+    TRY(HIP_CALL_ON(*this, hipMemAddressReserve, &start, extent, granularity(), nullptr, 0));
+    return reinterpret_cast<Address>(start);
+  }
+
+  Status Free(Address address, uint64_t extent) const override {
+    return HIP_CALL_ON(*this, hipMemAddressFree, PointerTo(address), extent);
+  }
+
+  Status Map(Address address, uint64_t extent, gpu::Handle handle) const override {
+    return HIP_CALL_ON(*this, hipMemMap, PointerTo(address), extent, 0, Native(handle), 0);
+  }
+
+  Status Unmap(Address address, uint64_t extent) const override {
+    return HIP_CALL_ON(*this, hipMemUnmap, PointerTo(address), extent);
+  }
+
+  Status Grant(Address address, uint64_t extent, bool writable) const override {
+    const AccessGrant grant{{kLocationDevice, ordinal()},
+                            writable ? kAccessReadWrite : kAccessRead};
+    return HIP_CALL_ON(*this, hipMemSetAccess, PointerTo(address), extent, &grant, 1);
+  }
+
+  Result<bool> Reaches(const gpu::Context& owner) const override {
+    return HasPeerAccess(runtime(), ordinal(), owner.ordinal());
+  }
+
+  Status Pin(void* host, uint64_t size, bool writable) const override {
+    // The runtime ignores hipHostRegisterReadOnly, and asks the kernel for pages that it can write.
+    if (!writable) return Fail(Code::kUnimplemented, "HIP cannot pin read-only memory");
+    return HIP_CALL_ON(*this, hipHostRegister, host, size, kRegisterPortable | kRegisterMapped);
+  }
+
+  Status Unpin(void* host) const override { return HIP_CALL_ON(*this, hipHostUnregister, host); }
+
+  Result<Address> AddressOfPinned(void* host) const override {
+    void* start = nullptr;
+    TRY(HIP_CALL_ON(*this, hipHostGetDevicePointer, &start, host, 0));
+    return reinterpret_cast<Address>(start);
+  }
+
+  Status Synchronize() const override { return HIP_CALL_ON(*this, hipDeviceSynchronize); }
+
+ private:
+  Result<gpu::Handle> ImportAs(void* descriptor) const {
+    MemoryHandle handle = nullptr;
+    TRY(HIP_CALL_ON(*this, hipMemImportFromShareableHandle, &handle, descriptor,
+                    kHandleIsDescriptor));
+    return reinterpret_cast<gpu::Handle>(handle);
+  }
+};
+
 }  // namespace
 
 Result<std::vector<Gpu>> VisibleGpus(const Runtime& runtime) {
@@ -67,85 +155,11 @@ Result<std::shared_ptr<const Context>> Context::Open(const Runtime& runtime,
   for (const Gpu& gpu : TRY(VisibleGpus(runtime))) {
     if (gpu.uuid != uuid) continue;
     const uint64_t granularity = TRY(Granularity(runtime, gpu));
-    return std::shared_ptr<const Context>(new Context(runtime, gpu, granularity));
+    return std::make_shared<const OpenGpu>(runtime, gpu, granularity);
   }
   return Fail(Code::kNotFound, "this process cannot see ", Printable(uuid),
               ": check HIP_VISIBLE_DEVICES, ROCR_VISIBLE_DEVICES, and which GPUs its container is "
               "given");
 }
-
-Result<gpu::Handle> Context::Create(uint64_t extent) const {
-  const MemoryProperties properties = PropertiesFor(ordinal());
-  MemoryHandle handle = nullptr;
-  TRY(HIP_CALL_ON(*this, hipMemCreate, &handle, extent, &properties, 0));
-  return reinterpret_cast<gpu::Handle>(handle);
-}
-
-Result<gpu::Handle> Context::Import(int fd) const {
-  if (runtime_.version() >= Version(7, 1)) return ImportAs(PointerTo(fd));
-  const TwoWayHandle descriptor = TRY(TwoWayHandle::Of(fd));
-  return ImportAs(descriptor.get());
-}
-
-Result<gpu::Handle> Context::ImportAs(void* descriptor) const {
-  MemoryHandle handle = nullptr;
-  TRY(HIP_CALL_ON(*this, hipMemImportFromShareableHandle, &handle, descriptor,
-                  kHandleIsDescriptor));
-  return reinterpret_cast<gpu::Handle>(handle);
-}
-
-Result<int> Context::Export(gpu::Handle handle) const {
-  int fd = -1;
-  TRY(HIP_CALL_ON(*this, hipMemExportToShareableHandle, &fd, Native(handle), kHandleIsDescriptor,
-                  0));
-  return fd;
-}
-
-Status Context::Release(gpu::Handle handle) const {
-  return HIP_CALL_ON(*this, hipMemRelease, Native(handle));
-}
-
-Result<Address> Context::Reserve(uint64_t extent) const {
-  void* start = nullptr;
-  TRY(HIP_CALL_ON(*this, hipMemAddressReserve, &start, extent, granularity(), nullptr, 0));
-  return reinterpret_cast<Address>(start);
-}
-
-Status Context::Free(Address address, uint64_t extent) const {
-  return HIP_CALL_ON(*this, hipMemAddressFree, PointerTo(address), extent);
-}
-
-Status Context::Map(Address address, uint64_t extent, gpu::Handle handle) const {
-  return HIP_CALL_ON(*this, hipMemMap, PointerTo(address), extent, 0, Native(handle), 0);
-}
-
-Status Context::Unmap(Address address, uint64_t extent) const {
-  return HIP_CALL_ON(*this, hipMemUnmap, PointerTo(address), extent);
-}
-
-Status Context::Grant(Address address, uint64_t extent, bool writable) const {
-  const AccessGrant grant{{kLocationDevice, ordinal()}, writable ? kAccessReadWrite : kAccessRead};
-  return HIP_CALL_ON(*this, hipMemSetAccess, PointerTo(address), extent, &grant, 1);
-}
-
-Result<bool> Context::Reaches(const gpu::Context& owner) const {
-  return HasPeerAccess(runtime_, ordinal(), owner.ordinal());
-}
-
-Status Context::Pin(void* host, uint64_t size, bool writable) const {
-  // The runtime ignores hipHostRegisterReadOnly, and asks the kernel for pages that it can write.
-  if (!writable) return Fail(Code::kUnimplemented, "HIP cannot pin read-only memory");
-  return HIP_CALL_ON(*this, hipHostRegister, host, size, kRegisterPortable | kRegisterMapped);
-}
-
-Status Context::Unpin(void* host) const { return HIP_CALL_ON(*this, hipHostUnregister, host); }
-
-Result<Address> Context::AddressOfPinned(void* host) const {
-  void* start = nullptr;
-  TRY(HIP_CALL_ON(*this, hipHostGetDevicePointer, &start, host, 0));
-  return reinterpret_cast<Address>(start);
-}
-
-Status Context::Synchronize() const { return HIP_CALL_ON(*this, hipDeviceSynchronize); }
 
 }  // namespace acceld::backend::hip

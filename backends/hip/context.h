@@ -32,7 +32,7 @@ Result<uint64_t> Granularity(const Runtime& runtime, const Gpu& gpu);
 inline void* PointerTo(Address address) { return reinterpret_cast<void*>(address); }
 
 // HIP has no contexts to speak of: its calls go to each thread's current device.
-class Context final : public gpu::Context {
+class Context : public gpu::Context {
  public:
   // Fails with kNotFound if this process cannot see the GPU.
   static Result<std::shared_ptr<const Context>> Open(const Runtime& runtime, std::string_view uuid);
@@ -50,20 +50,9 @@ class Context final : public gpu::Context {
 
   const Runtime& runtime() const { return runtime_; }
 
-  Result<gpu::Handle> Create(uint64_t extent) const override;
-  Result<gpu::Handle> Import(int fd) const override;
-  Result<int> Export(gpu::Handle handle) const override;
-  Status Release(gpu::Handle handle) const override;
-  Result<Address> Reserve(uint64_t extent) const override;
-  Status Free(Address address, uint64_t extent) const override;
-  Status Map(Address address, uint64_t extent, gpu::Handle handle) const override;
-  Status Unmap(Address address, uint64_t extent) const override;
-  Status Grant(Address address, uint64_t extent, bool writable) const override;
-  Result<bool> Reaches(const gpu::Context& owner) const override;
-  Status Pin(void* host, uint64_t size, bool writable) const override;
-  Status Unpin(void* host) const override;
-  Result<Address> AddressOfPinned(void* host) const override;
-  Status Synchronize() const override;
+ protected:
+  Context(const Runtime& runtime, const Gpu& gpu, uint64_t granularity)
+      : gpu::Context(gpu.ordinal, gpu.uuid, granularity), runtime_(runtime) {}
 
  private:
   struct Restorer {
@@ -71,11 +60,6 @@ class Context final : public gpu::Context {
     int ordinal;
     ~Restorer() { runtime.hipSetDevice(ordinal); }
   };
-
-  Context(const Runtime& runtime, const Gpu& gpu, uint64_t granularity)
-      : gpu::Context(gpu.ordinal, gpu.uuid, granularity), runtime_(runtime) {}
-
-  Result<gpu::Handle> ImportAs(void* descriptor) const;
 
   Runtime runtime_;
 };

@@ -182,6 +182,18 @@ TEST_F(HipBackend, AFailureKeepsItsMeaningAndLeavesNothingBehind) {
   });
 }
 
+TEST(HipMemory, Rocm6KeepsFreedMemoryUntilTheProcessEndsAndTheErrorSaysSo) {
+  const FakeHip fake({.device_bytes = 4 * kMiB, .driver_version = FakeHip::kRocm6});
+  const auto allocate_twice = [] {
+    const FirstDevice gpu(backend::kHip);
+    Must(gpu.device->Allocate(4 * kMiB));
+    EXPECT_THAT(Outcome(gpu.device->Allocate(1).status()),
+                FailedWith("RESOURCE_EXHAUSTED", "before ROCm 7.1"));
+  };
+  EXPECT_EQ(InChild(fake, allocate_twice), 0);
+  EXPECT_EQ(fake.used_bytes(0), 0);
+}
+
 TEST_F(HipBackend, AnEverydayErrorIsFatalOnlyIfItSticks) {
   Run([&](backend::Device& device) {
     fake.FailAt("hipMemCreate", hip::kInvalidValue, 1);

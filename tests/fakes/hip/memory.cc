@@ -63,7 +63,10 @@ Error hipMemCreate(MemoryHandle* handle, size_t size, const MemoryProperties* pr
 }
 
 Error hipMemRelease(MemoryHandle handle) {
-  return Serve(__func__, [&] { state().allocations.Remove(handle); });
+  return Serve(__func__, [&] {
+    auto allocation = state().allocations.Remove(handle);
+    if (state().version < Version(7, 0)) state().leaked.Add(std::move(allocation));
+  });
 }
 
 Error hipMemExportToShareableHandle(void* fd, MemoryHandle handle, int type, Flags flags) {

@@ -74,6 +74,8 @@ struct State {
 
   AddressSpace memory{machine};
   Handles<MemoryHandle, Allocation> allocations{kInvalidValue};
+  // ROCm 6 never gives back what a handle held.
+  Handles<MemoryHandle, Allocation> leaked{kInvalidValue};
   Handles<StreamHandle, Stream> streams{kInvalidHandle};
   Handles<EventHandle, Event> events{kInvalidHandle};
   Handles<ModuleHandle, Module> modules{kInvalidHandle};
