@@ -18,10 +18,8 @@ else()
   set(left_out "it was configured with ACCELD_CUDA=OFF")
 endif()
 
+acceld_leave_out_if("${left_out}" CUDA ACCELD_CUDA_LEFT_OUT)
 if(left_out)
-  message(NOTICE "This build leaves CUDA out: ${left_out}.")
-  target_sources(acceld_mapping PRIVATE left_out.cc)
-  target_compile_definitions(acceld_mapping PRIVATE ACCELD_CUDA_LEFT_OUT="${left_out}")
   return()
 endif()
 
@@ -35,8 +33,3 @@ target_link_libraries(acceld_mapping PRIVATE acceld_cuda_headers)
 target_sources(acceld_backends PRIVATE backend.cc device.cc graph.cc image.cc kernel.cc module.cc
                                        stream.cc)
 target_link_libraries(acceld_backends PRIVATE acceld_cuda_headers)
-
-# Compiled though not linked, so that the compiler and the linter see it in this build too.
-add_library(acceld_cuda_left_out OBJECT left_out.cc)
-target_link_libraries(acceld_cuda_left_out PRIVATE acceld_mapping)
-target_compile_definitions(acceld_cuda_left_out PRIVATE ACCELD_CUDA_LEFT_OUT="")

@@ -10,10 +10,8 @@ else()
   set(left_out "it was configured with ACCELD_LEVEL_ZERO=OFF")
 endif()
 
+acceld_leave_out_if("${left_out}" "Level Zero" ACCELD_ZE_LEFT_OUT)
 if(left_out)
-  message(NOTICE "This build leaves Level Zero out: ${left_out}.")
-  target_sources(acceld_mapping PRIVATE left_out.cc)
-  target_compile_definitions(acceld_mapping PRIVATE ACCELD_ZE_LEFT_OUT="${left_out}")
   return()
 endif()
 
@@ -25,8 +23,3 @@ target_sources(acceld_mapping PRIVATE context.cc driver.cc mapping.cc memory.cc)
 target_link_libraries(acceld_mapping PRIVATE acceld_ze_headers)
 target_sources(acceld_backends PRIVATE backend.cc device.cc module.cc spirv.cc stream.cc)
 target_link_libraries(acceld_backends PRIVATE acceld_ze_headers)
-
-# Compiled though not linked, so that the compiler and the linter see it in this build too.
-add_library(acceld_ze_left_out OBJECT left_out.cc)
-target_link_libraries(acceld_ze_left_out PRIVATE acceld_mapping)
-target_compile_definitions(acceld_ze_left_out PRIVATE ACCELD_ZE_LEFT_OUT="")

@@ -11,8 +11,9 @@
 #include "backends/level_zero/spirv.h"
 #include "backends/registry.h"
 #include "tests/fakes/fake_ze.h"
+#include "tests/gpu/absence.h"
+#include "tests/gpu/bare_device.h"
 #include "tests/gpu/in_child.h"
-#include "tests/integration/raw_client.h"
 #include "tests/kernels/scalars.h"
 
 namespace {
@@ -33,6 +34,7 @@ namespace ze = backend::ze;
 using backend::Memory;
 using fake::ze::kRelease2023;
 using fake::ze::kRelease2026;
+using gpu::LaunchOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
@@ -52,37 +54,21 @@ Bytes Kernels() { return BuiltFile("tests/kernels/ze.module"); }
 
 // ---- Starting ----
 
-// What the daemon's device list says of Level Zero, which must have no device in it.
-std::string ReasonForNoGpu(const DaemonOptions& options) {
-  const Daemon daemon(options);
-  RawClient client(daemon);
-  client.Hello();
-  v1::Request request;
-  request.mutable_list_devices();
-  const v1::DeviceList list = client.Call(request).reply.devices();
-  EXPECT_EQ(list.devices_size(), 1);
-  EXPECT_EQ(daemon.Connect().allocate("host:0", 1).read(), Filled(1, 0));
-  for (const v1::AbsentVendor& absent : list.absent_vendors()) {
-    if (absent.vendor() == "ze") return absent.reason();
-  }
-  return "";
-}
-
 TEST(ZeStart, TheRealLoaderWithNoGpuSaysSo) {
-  EXPECT_THAT(ReasonForNoGpu({}), HasSubstr("the Level Zero loader found no GPU"));
+  EXPECT_THAT(WhyAbsent("ze", {}), HasSubstr("the Level Zero loader found no GPU"));
 }
 
 TEST(ZeStart, AMissingLoaderCostsOnlyItsGpus) {
   const TempDir folder;
   std::ofstream(folder.path() / "libze_loader.so.1") << "not a library";
-  EXPECT_THAT(ReasonForNoGpu({.environment = {Cat("LD_LIBRARY_PATH=", folder.path().c_str())}}),
+  EXPECT_THAT(WhyAbsent("ze", {.environment = {Cat("LD_LIBRARY_PATH=", folder.path().c_str())}}),
               HasSubstr("no Level Zero loader"));
 }
 
 TEST(ZeStart, ALoaderThatLacksACallIsTooOld) {
   const TempDir folder;
   std::filesystem::create_symlink(FakeZe().library(), folder.path() / "libze_loader.so.1");
-  EXPECT_THAT(ReasonForNoGpu({.environment = {Cat("LD_LIBRARY_PATH=", folder.path().c_str())}}),
+  EXPECT_THAT(WhyAbsent("ze", {.environment = {Cat("LD_LIBRARY_PATH=", folder.path().c_str())}}),
               HasSubstr("too old: it lacks zeInit"));
 }
 
@@ -90,12 +76,12 @@ TEST(ZeStart, ADriverThatFailsCrashesOrHangsCostsOnlyItsGpus) {
   const FakeZe fake;
   DaemonOptions options{.environment = fake.environment()};
   fake.FailAt("zeInit", ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS);
-  EXPECT_THAT(ReasonForNoGpu(options), HasSubstr("the group \"render\""));
+  EXPECT_THAT(WhyAbsent("ze", options), HasSubstr("the group \"render\""));
   fake.CrashAt("zeInit");
-  EXPECT_THAT(ReasonForNoGpu(options), HasSubstr("SIGSEGV"));
+  EXPECT_THAT(WhyAbsent("ze", options), HasSubstr("SIGSEGV"));
   fake.HangAt("zeInit");
   options.flags = {"--driver-timeout", "2s"};
-  EXPECT_THAT(ReasonForNoGpu(options), HasSubstr("did not answer"));
+  EXPECT_THAT(WhyAbsent("ze", options), HasSubstr("did not answer"));
 }
 
 // ---- Through a daemon ----
@@ -193,17 +179,11 @@ TEST(ZeDaemon, AClientMapsOnlyWhatItCanSeeAndUnderItsOwnNumbering) {
 // ---- The backend itself, on both releases of the driver ----
 
 // The first GPU, and a stream on it.
-struct Opened {
-  std::unique_ptr<Memory> NewMemory(uint64_t size) const {
-    return Must(device->Import(Must(device->Allocate(size)).get(), size, true));
-  }
+struct Opened : gpu::FirstDevice {
+  Opened() : FirstDevice(backend::kZe) {}
 
-  void Finish() const {
-    const uint64_t mark = Must(stream->Mark());
-    for (auto now = Must(stream->Poll()); now.reached < mark; now = Must(stream->Poll())) {
-      if (!now.worked) stream->Await(mark);
-    }
-  }
+  std::unique_ptr<Memory> NewMemory(uint64_t size) const { return gpu::NewMemory(*device, size); }
+  void Finish() const { gpu::Finish(*stream); }
 
   Bytes Read(backend::Address from, const Shape& shape) const {
     const auto staging = Must(device->AllocateStaging(shape.dst_extent()));
@@ -213,8 +193,6 @@ struct Opened {
     return {data, data + staging->size()};
   }
 
-  std::unique_ptr<backend::Backend> backend = Must(ze::Load());
-  std::unique_ptr<backend::Device> device = Must(backend->Open(kFirstUuid));
   std::unique_ptr<backend::Stream> stream = Must(device->CreateStream());
 };
 
@@ -310,9 +288,8 @@ TEST_P(ZeBackend, CopiesRegionsThatSpanMoreThan32Bits) {
 
 TEST_P(ZeBackend, MapsHostMemoryForSeveralGpusOrSaysWhyNot) {
   Run([&](const Opened& gpu) {
-    const auto backend = Must(backend::Load("host", {}));
-    const auto host = Must(backend->Open(Must(backend->Enumerate()).at(0).uuid));
-    const auto memory = Must(host->Import(Must(host->Allocate(5)).get(), 5, true));
+    const acceld::gpu::FirstDevice host(backend::kHost);
+    const auto memory = acceld::gpu::NewMemory(*host.device, 5);
     const auto second = Must(gpu.backend->Open(kSecondUuid));
     const auto elsewhere = second->Attach(*memory);
     if (GetParam() == kRelease2023) {
@@ -348,14 +325,10 @@ TEST_P(ZeBackend, PassesSharedBytesAndNullPointersAndRefusesTooLargeALaunch) {
     const auto reverse = Must(module->Find("reverse"));
     const auto mix = Must(module->Find("mix"));
     const auto memory = gpu.NewMemory(8);
-    const auto launch = [&](const backend::Kernel& kernel, Geometry geometry, auto... values) {
-      backend::Arguments arguments;
-      (arguments.Add(std::as_bytes(std::span(&values, 1))), ...);
-      Must(gpu.stream->Run({&kernel, geometry, std::move(arguments)}));
-    };
     Must(gpu.stream->Fill(memory->address(), 4, 7));
-    launch(*reverse, {.block = {2, 1, 1}, .shared_bytes = 8}, memory->address());
-    launch(*mix, {}, uint64_t{0}, uint64_t{0}, uint64_t{0}, uint32_t{0});
+    Must(gpu.stream->Run(
+        LaunchOf(reverse, {.block = {2, 1, 1}, .shared_bytes = 8}, memory->address())));
+    Must(gpu.stream->Run(LaunchOf(mix, {}, uint64_t{0}, uint64_t{0}, uint64_t{0}, uint32_t{0})));
     EXPECT_EQ(gpu.Read(memory->address() + 4, Shape::Contiguous(4)), Filled(4, 7));
 
     EXPECT_THAT(Outcome(reverse->Check({.block = {64, 32, 1}})),
