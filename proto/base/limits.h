@@ -94,6 +94,10 @@ inline constexpr uint32_t kGrpcAssuredCalls = 16;
 inline constexpr uint32_t kGrpcSharedCalls = 3 * 1024;
 inline constexpr uint32_t kGrpcMessageBytes = 4 * kMiB;
 inline constexpr uint32_t kGrpcTransportBytesPerTenant = 512 * kMiB;
+// Of graphs and executables, by an estimate that errs high, and of modules on their way in.
+inline constexpr uint64_t kGrpcProgramBytesPerTenant = 2 * kGiB;
+inline constexpr uint64_t kGrpcAssuredProgramBytes = 32 * kMiB;
+inline constexpr uint64_t kGrpcSharedProgramBytes = 4 * kGiB;
 // How long a scrape or a health check waits for the broker before it reports it down.
 inline constexpr std::chrono::seconds kBrokerAnswerTime{3};
 
