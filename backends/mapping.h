@@ -21,9 +21,10 @@ class DeviceMapping {
 };
 
 // Maps what Device::Allocate(size) returned. Loads the vendor's driver on first use, and leaves the
-// calling thread's current context as it was. Does not take the descriptor.
+// calling thread's current context as it was. Does not take the descriptor. `context` is the
+// client's ze_context_handle_t, if it is to be mapped in one.
 Result<std::unique_ptr<DeviceMapping>> MapDeviceMemory(std::string_view vendor,
                                                        std::string_view uuid, int fd, uint64_t size,
-                                                       bool writable);
+                                                       bool writable, void* context = nullptr);
 
 }  // namespace acceld::backend

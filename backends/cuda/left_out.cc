@@ -19,4 +19,10 @@ Result<std::unique_ptr<DeviceMapping>> Map(std::string_view /*uuid*/, int /*fd*/
   return LeftOut("libacceld");
 }
 
+Result<std::unique_ptr<NativeDevice>> OpenNative(std::string_view /*uuid*/) {
+  return LeftOut("libacceld");
+}
+
+Result<std::vector<std::string>> VisibleUuids() { return LeftOut("libacceld"); }
+
 }  // namespace acceld::backend::cuda

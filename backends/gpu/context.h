@@ -2,6 +2,7 @@
 // vendor supplies these calls, each one of its driver's, and the rest of this folder composes them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -13,6 +14,16 @@ namespace acceld::backend::gpu {
 
 // The driver's reference to physical memory.
 using Handle = uint64_t;
+
+// The driver's name, in any process, for memory from its plain allocator.
+using IpcHandle = std::array<char, 64>;
+
+// One allocation.
+struct Extent {
+  Address base;
+  uint64_t size;
+  int ordinal;  // Of its GPU.
+};
 
 // Its calls may block, are safe from any thread, and leave the thread's current device as it was.
 // An `extent` is a multiple of the granularity, and not 0.
@@ -51,11 +62,31 @@ class Context {
   // Waits for all of this process's work on the GPU.
   virtual Status Synchronize() const = 0;
 
+  // Of the device memory that `address` lies in.
+  virtual Result<Extent> ExtentOf(Address /*address*/) const { return Lacking(); }
+  virtual Result<IpcHandle> Share(Address /*base*/) const { return Lacking(); }
+  // Of another process. It may be opened again before it is closed.
+  virtual Result<Address> OpenShared(const IpcHandle& /*handle*/) const { return Lacking(); }
+  virtual Status CloseShared(Address /*base*/) const { return Lacking(); }
+
+  // For a client's own stream, and 64 bits of pinned memory. The wait is for at least `value`.
+  virtual Result<bool> IsCapturing(void* /*stream*/) const { return Lacking(); }
+  virtual Status WaitForWord(void* /*stream*/, Address /*word*/, uint64_t /*value*/) const {
+    return Lacking();
+  }
+  virtual Status WriteWord(void* /*stream*/, Address /*word*/, uint64_t /*value*/) const {
+    return Lacking();
+  }
+  // Fails after a fault. It waits for no work, and disturbs no other thread's capture.
+  virtual Status CheckAlive() const { return Lacking(); }
+
  protected:
   Context(int ordinal, std::string uuid, uint64_t granularity)
       : ordinal_(ordinal), uuid_(std::move(uuid)), granularity_(granularity) {}
 
  private:
+  static Status Lacking() { return Fail(Code::kUnimplemented, "this backend lacks the call"); }
+
   int ordinal_;
   std::string uuid_;
   uint64_t granularity_;

@@ -15,6 +15,8 @@ class Device : public backend::Device {
  public:
   Result<posix::Fd> Allocate(uint64_t size) final;
   Result<std::unique_ptr<Memory>> Import(int fd, uint64_t size, bool writable) final;
+  Result<std::unique_ptr<Memory>> ImportNative(std::span<const std::byte> handle, uint64_t offset,
+                                               uint64_t size) final;
   Result<std::unique_ptr<Memory>> Attach(const Memory& foreign) final;
   Result<std::unique_ptr<Stream>> CreateStream() final;
 

@@ -2,11 +2,16 @@
 #pragma once
 
 #include "backends/mapping.h"
+#include "backends/native.h"
 
 namespace acceld::backend::hip {
 
 // As MapDeviceMemory.
 Result<std::unique_ptr<DeviceMapping>> Map(std::string_view uuid, int fd, uint64_t size,
                                            bool writable);
+
+// As in native.h.
+Result<std::unique_ptr<NativeDevice>> OpenNative(std::string_view uuid);
+Result<std::vector<std::string>> VisibleUuids();
 
 }  // namespace acceld::backend::hip

@@ -15,4 +15,8 @@ Result<std::unique_ptr<DeviceMapping>> Map(std::string_view /*uuid*/, int /*fd*/
   return Fail(Code::kUnimplemented, "this build of libacceld", kLeftOut);
 }
 
+Result<std::vector<std::string>> VisibleUuids() {
+  return Fail(Code::kUnimplemented, "this build of libacceld", kLeftOut);
+}
+
 }  // namespace acceld::backend::ze

@@ -36,4 +36,8 @@ Result<std::unique_ptr<DeviceMapping>> Map(std::string_view uuid, int fd, uint64
   return std::make_unique<ZeMapping>(std::move(context), std::move(allocation));
 }
 
+Result<std::vector<std::string>> VisibleUuids() {
+  return UuidsOf(TRY(VisibleGpus(TRY(Driver::Open()))));
+}
+
 }  // namespace acceld::backend::ze
