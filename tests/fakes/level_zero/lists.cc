@@ -36,9 +36,14 @@ struct EventPool {
 struct Event {
   enum : uint64_t { kClear, kPromised, kSignalled };
 
-  std::shared_ptr<EventPool> pool;
-  uint32_t index;
-  bool flushes_for_host;
+  Event(std::shared_ptr<EventPool> owner, const ze_event_desc_t& description)
+      : pool(std::move(owner)),
+        index(description.index),
+        flushes_for_host((description.signal & ZE_EVENT_SCOPE_FLAG_HOST) != 0) {}
+
+  const std::shared_ptr<EventPool> pool;
+  const uint32_t index;
+  const bool flushes_for_host;
   std::atomic<uint64_t> word = kClear;
 };
 
@@ -175,8 +180,7 @@ ze_result_t CreateEvent(ze_event_pool_handle_t handle, const ze_event_desc_t* de
   const std::lock_guard lock(pool->mutex);
   Require(description->index < pool->count && pool->taken.insert(description->index).second,
           "the index is past the pool's end, or taken");
-  const bool flushes = (description->signal & ZE_EVENT_SCOPE_FLAG_HOST) != 0;
-  *out = state().events.Add(std::shared_ptr<Event>(new Event{pool, description->index, flushes}));
+  *out = state().events.Add(std::make_shared<Event>(pool, *description));
   return ZE_RESULT_SUCCESS;
 }
 
