@@ -8,3 +8,5 @@ foreach(step load stream consume)
   add_executable(demo_${step} demo/${step}.cc)
   target_link_libraries(demo_${step} PRIVATE acceld_client PkgConfig::xxhash)
 endforeach()
+
+add_subdirectory(heat)

@@ -33,10 +33,7 @@ class Scope {
 
   // `what` is the kind of thing that `owner` has.
   Status CheckOwner(const Connection& owner, const char* what) const {
-    if (&owner == connection_) return {};
-    return Fail(Code::kInvalidArgument, "the ", what, " is another client's than the ",
-                queue_ != nullptr ? "queue's" : "graph's",
-                ": only buffers and timelines pass between clients, with a token");
+    return &owner == connection_ ? Status() : Foreign(what, queue_ != nullptr);
   }
 
   Status CheckView(const acceld_view& view, Access access) const {
@@ -77,6 +74,12 @@ class Scope {
  private:
   Scope(const Connection& connection, const Queue* queue)
       : connection_(&connection), queue_(queue) {}
+
+  [[gnu::cold, gnu::noinline]] static Status Foreign(const char* what, bool in_queue) {
+    return Fail(Code::kInvalidArgument, "the ", what, " is another client's than the ",
+                in_queue ? "queue's" : "graph's",
+                ": only buffers and timelines pass between clients, with a token");
+  }
 
   Status CheckSlot(const acceld_view& view) const {
     const std::optional<uint64_t> slot = SlotOf(view);

@@ -15,6 +15,23 @@ TEST(Examples, CProgramPublishesAndReadsBack) {
   EXPECT_EQ(output.status, 0);
 }
 
+TEST(Examples, HeatAgreesWithASerialRunOnAnyNumberOfDevices) {
+  const Daemon daemon({.flags = {"--host-devices", "3"}});
+  const auto run = [&](std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), BuiltPath("examples/heat"));
+    return RunProgram(arguments, {"ACCELD_DIR=" + daemon.dir()});
+  };
+  std::vector<std::string> devices;
+  for (const size_t count : {1, 2, 7}) {
+    while (devices.size() < count) devices.push_back(Cat("host:", devices.size() % 3));
+    const Output output = run(devices);
+    EXPECT_EQ(output.out, Cat("500 steps on ", count, " strips agree with the serial run\n"));
+    EXPECT_EQ(output.status, 0) << output.err;
+  }
+  EXPECT_THAT(run({"--dot", "host:0", "host:1"}).out, HasSubstr("left rim"));
+  EXPECT_THAT(run({"host:0", "host:3"}).err, HasSubstr("there is no device \"host:3\""));
+}
+
 #ifdef ACCELD_HAS_GATEWAY
 Output RunDemo(const std::string& file) {
   return RunProgram({ACCELD_SOURCE_DIR "/clientlib/examples/demo/run", BuiltPath(""), file});

@@ -15,7 +15,8 @@ template <typename Make>
 Status SubmitCopy(acceld_queue& queue, const acceld_view& dst, const acceld_view& src,
                   const Shape* strided) {
   if (queue.recorder.active()) [[unlikely]] {
-    return Record(queue, [&](Scope scope) { return Command::Copy(scope, dst, src, strided); });
+    return Record(queue,
+                  [&, strided](Scope scope) { return Command::Copy(scope, dst, src, strided); });
   }
   TRY(Scope::OfQueue(*queue.queue).CheckCopy(dst, src, strided));
   const shm::Operands operands{dst.buffer->handle(), src.buffer->handle(), dst.offset, src.offset,

@@ -95,7 +95,10 @@ class Shared {
   Shared() = default;
   // Takes over a C object, and keeps `parent` for as long.
   explicit Shared(Raw* raw, std::shared_ptr<void> parent = nullptr)
-      : raw_(raw, Closer{std::move(parent)}) {}
+      : raw_(raw, [parent = std::move(parent)](Raw* object) mutable {
+          Close(object);
+          parent.reset();
+        }) {}
 
   // The C object, or null once closed.
   Raw* get() const { return raw_.get(); }
@@ -111,18 +114,7 @@ class Shared {
     return Wrapper(raw, raw_);
   }
 
-  std::shared_ptr<void> parent() const { return std::get_deleter<Closer>(raw_)->parent; }
-
   std::shared_ptr<Raw> raw_;
-
- private:
-  struct Closer {
-    void operator()(Raw* object) {
-      Close(object);
-      parent.reset();
-    }
-    std::shared_ptr<void> parent;
-  };
 };
 
 }  // namespace detail

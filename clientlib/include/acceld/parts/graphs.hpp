@@ -68,7 +68,9 @@ class Executable : public detail::Shared<acceld_executable, acceld_executable_cl
 
 class Graph : public detail::Shared<acceld_graph, acceld_graph_close> {
  public:
-  using Shared::Shared;
+  Graph() = default;
+  explicit Graph(acceld_graph* raw, const std::shared_ptr<void>& parent = nullptr)
+      : Shared(raw, parent), parent_(parent) {}
 
   uint32_t size() const { return acceld_graph_size(get()); }
 
@@ -162,8 +164,10 @@ class Graph : public detail::Shared<acceld_graph, acceld_graph_close> {
   Executable wrap(Finalize finalize_graph, Operands... operands) const {
     acceld_executable* executable = nullptr;
     detail::check(finalize_graph(get(), operands..., &executable));
-    return Executable(executable, parent());
+    return Executable(executable, parent_.lock());
   }
+
+  std::weak_ptr<void> parent_;
 };
 
 }  // namespace acceld
