@@ -1,5 +1,7 @@
 #include "backends/cuda/context.h"
 
+#include <bit>
+
 namespace acceld::backend::cuda {
 namespace {
 
@@ -156,5 +158,59 @@ Result<Address> Context::AddressOfPinned(void* host) const {
 }
 
 Status Context::Synchronize() const { return CUDA_CALL_IN(*this, cuCtxSynchronize); }
+
+Result<gpu::Extent> Context::ExtentOf(Address address) const {
+  CUdeviceptr base = 0;
+  size_t size = 0;
+  int owner = 0;
+  TRY(CUDA_CALL_IN(*this, cuPointerGetAttribute, &owner, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                   address));
+  TRY(CUDA_CALL_IN(*this, cuMemGetAddressRange, &base, &size, address));
+  return gpu::Extent{base, size, owner};
+}
+
+Result<gpu::IpcHandle> Context::Share(Address base) const {
+  CUipcMemHandle handle{};
+  TRY(CUDA_CALL_IN(*this, cuIpcGetMemHandle, &handle, base));
+  return std::bit_cast<gpu::IpcHandle>(handle);
+}
+
+Result<Address> Context::OpenShared(const gpu::IpcHandle& handle) const {
+  CUdeviceptr base = 0;
+  TRY(CUDA_CALL_IN(*this, cuIpcOpenMemHandle, &base, std::bit_cast<CUipcMemHandle>(handle),
+                   CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+  return base;
+}
+
+Status Context::CloseShared(Address base) const {
+  return CUDA_CALL_IN(*this, cuIpcCloseMemHandle, base);
+}
+
+Result<bool> Context::IsCapturing(void* stream) const {
+  CUstreamCaptureStatus status{};
+  TRY(CUDA_CALL_IN(*this, cuStreamIsCapturing, static_cast<CUstream>(stream), &status));
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+Status Context::WaitForWord(void* stream, Address word, uint64_t value) const {
+  return CUDA_CALL_IN(*this, cuStreamWaitValue64, static_cast<CUstream>(stream), word, value,
+                      CU_STREAM_WAIT_VALUE_GEQ);
+}
+
+Status Context::WriteWord(void* stream, Address word, uint64_t value) const {
+  return CUDA_CALL_IN(*this, cuStreamWriteValue64, static_cast<CUstream>(stream), word, value,
+                      CU_STREAM_WRITE_VALUE_DEFAULT);
+}
+
+// A query reports an earlier fault. In the default mode it would also end other threads' captures.
+Status Context::CheckAlive() const {
+  return With([&]() -> Status {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    TRY(CUDA_CALL(driver_, cuThreadExchangeStreamCaptureMode, &mode));
+    const CUresult result = driver_.cuStreamQuery(CU_STREAM_PER_THREAD);
+    driver_.cuThreadExchangeStreamCaptureMode(&mode);
+    return result == CUDA_ERROR_NOT_READY ? Status() : driver_.Check(result, "cuStreamQuery");
+  });
+}
 
 }  // namespace acceld::backend::cuda

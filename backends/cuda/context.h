@@ -65,6 +65,14 @@ class Context final : public gpu::Context {
   Status Unpin(void* host) const override;
   Result<Address> AddressOfPinned(void* host) const override;
   Status Synchronize() const override;
+  Result<gpu::Extent> ExtentOf(Address address) const override;
+  Result<gpu::IpcHandle> Share(Address base) const override;
+  Result<Address> OpenShared(const gpu::IpcHandle& handle) const override;
+  Status CloseShared(Address base) const override;
+  Result<bool> IsCapturing(void* stream) const override;
+  Status WaitForWord(void* stream, Address word, uint64_t value) const override;
+  Status WriteWord(void* stream, Address word, uint64_t value) const override;
+  Status CheckAlive() const override;
 
  private:
   struct Popper {

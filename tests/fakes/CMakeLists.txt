@@ -1,7 +1,7 @@
 # What every vendor's fake driver is made of.
 add_library(acceld_fake_core STATIC
-  core/address_space.cc core/board.cc core/engine.cc core/task.cc core/twin.cc core/vram.cc
-  ../kernels/host.cc)
+  core/address_space.cc core/board.cc core/engine.cc core/plain.cc core/task.cc core/twin.cc
+  core/vram.cc ../kernels/host.cc)
 target_link_libraries(acceld_fake_core PUBLIC acceld_shared PRIVATE acceld_kernel_abi)
 
 add_library(acceld_fake_fixture STATIC core/driver_fixture.cc)

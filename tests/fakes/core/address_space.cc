@@ -144,7 +144,7 @@ std::optional<Operand> AddressSpace::Reach(int device, uint64_t address, uint64_
 Operand AddressSpace::OperandAt(Regions::iterator region, uint64_t address) {
   const auto& [start, found] = *region;
   return {found->data + (address - start), found->vram ? found->vram->device() : Operand::kPinned,
-          found};
+          found, found->vram.get()};
 }
 
 AddressSpace::Regions::iterator AddressSpace::Meeting(uint64_t address, uint64_t size) {

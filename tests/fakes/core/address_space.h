@@ -24,6 +24,7 @@ struct Operand {
   std::byte* data;
   int device;  // Or one of the above.
   std::shared_ptr<const void> use;
+  const Vram* vram = nullptr;
 };
 
 // Safe from any thread. Calls throw Breach and OutOfMemory.

@@ -49,6 +49,10 @@ void Engine::SubmitStore(Operand dst, uint64_t word) {
   Enqueue({Only(Store{std::move(dst), word})});
 }
 
+void Engine::SubmitPark(Operand word, uint64_t least) {
+  Enqueue({Only(Park{std::move(word), least})});
+}
+
 void Engine::SubmitKernel(KernelCall call) { Enqueue({Only(std::move(call))}); }
 
 void Engine::SubmitGraph(std::vector<Node> nodes) { Enqueue({std::move(nodes)}); }

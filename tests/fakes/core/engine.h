@@ -33,6 +33,7 @@ class Engine {
   void Submit(std::vector<Copy> copies);
   void SubmitFill(Operand dst, uint64_t size, uint8_t value);
   void SubmitStore(Operand dst, uint64_t word);
+  void SubmitPark(Operand word, uint64_t least);
   void SubmitKernel(KernelCall call);
   // The nodes run in a random order that their edges allow, and go on beside a kernel that waits.
   void SubmitGraph(std::vector<Node> nodes);

@@ -78,6 +78,8 @@ void Do(const Fill& fill) {
   }
 }
 
+bool IsFreed(const Operand& operand) { return operand.vram != nullptr && operand.vram->freed(); }
+
 }  // namespace
 
 void CheckTask(const Task& task) {
@@ -89,6 +91,8 @@ void CheckTask(const Task& task) {
     Require(store->dst.device != Operand::kPageable, "a device cannot store to pageable memory");
     Require(reinterpret_cast<uintptr_t>(store->dst.data) % sizeof store->word == 0,
             "the word is not aligned");
+  } else if (const auto* park = std::get_if<Park>(&task)) {
+    Require(park->word.device != Operand::kPageable, "a device cannot watch pageable memory");
   }
 }
 
@@ -96,11 +100,18 @@ bool NeedsCpu(const Copy& copy) { return static_cast<size_t>(RouteOf(copy)) >= k
 
 Attempt Try(Board& board, const Task& task) {
   if (const auto* copies = std::get_if<std::vector<Copy>>(&task)) {
+    for (const Copy& copy : *copies) {
+      if (IsFreed(copy.dst) || IsFreed(copy.src)) return Attempt::kFaulted;
+    }
     Do(board, *copies);
   } else if (const auto* fill = std::get_if<Fill>(&task)) {
+    if (IsFreed(fill->dst)) return Attempt::kFaulted;
     Do(*fill);
   } else if (const auto* store = std::get_if<Store>(&task)) {
     std::atomic_ref(*reinterpret_cast<uint64_t*>(store->dst.data)) = store->word;
+  } else if (const auto* park = std::get_if<Park>(&task)) {
+    const uint64_t word = std::atomic_ref(*reinterpret_cast<uint64_t*>(park->word.data));
+    if (word < park->least) return Attempt::kWaiting;
   } else if (const auto* call = std::get_if<KernelCall>(&task)) {
     const Attempt attempt = call->Try();
     if (attempt == Attempt::kDone) board.Add(kKernelsRun, 1);

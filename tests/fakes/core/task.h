@@ -29,8 +29,14 @@ struct Store {
   uint64_t word;
 };
 
+// Waits until the word is at least `least`.
+struct Park {
+  Operand word;
+  uint64_t least;
+};
+
 // Copies are one or more that must not depend on each other, and they run last to first.
-using Task = std::variant<std::monostate, std::vector<Copy>, Fill, Store, KernelCall>;
+using Task = std::variant<std::monostate, std::vector<Copy>, Fill, Store, Park, KernelCall>;
 
 // Throws Breach if no device could do it.
 void CheckTask(const Task& task);
@@ -38,7 +44,7 @@ void CheckTask(const Task& task);
 // Whether a driver makes the copy on the CPU: with pageable memory, or from host to host.
 bool NeedsCpu(const Copy& copy);
 
-// Does the task and counts it, unless it is a kernel that has to wait or that faults.
+// Does the task and counts it, unless it has to wait or faults.
 Attempt Try(Board& board, const Task& task);
 
 }  // namespace acceld::fake

@@ -29,6 +29,10 @@ class Vram {
   // Not close-on-exec, since no vendor promises that.
   int Export() const;
 
+  int fd() const { return fd_.get(); }
+  // In every process: its owner has freed it, though others still have it open.
+  std::atomic<bool>& freed() const { return *reinterpret_cast<std::atomic<bool>*>(data() - 1); }
+
   int device() const { return header_.device; }
   uint64_t size() const { return header_.size; }
   std::byte* data() const { return mapping_.data() + kGranularity; }

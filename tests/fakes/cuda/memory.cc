@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "tests/fakes/cuda/state.h"
 
@@ -136,6 +137,14 @@ CUresult HostGetDevicePointer(CUdeviceptr* address, void* host, unsigned flags) 
 }
 
 CUresult PointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
+    const auto extent = state().plain.ExtentOf(address);
+    if (!extent) return CUDA_ERROR_INVALID_VALUE;
+    const std::vector<int>& visible = state().visible;
+    *static_cast<int*>(value) = static_cast<int>(
+        std::find(visible.begin(), visible.end(), extent->device) - visible.begin());
+    return CUDA_SUCCESS;
+  }
   Require(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE, "the fake does not model this attribute");
   const int device =
       state().memory.Resolve(CurrentContext().device, address, 1, Access::kRead).device;
@@ -159,21 +168,42 @@ uint64_t Forget(uint64_t address) {
 }
 
 CUresult Alloc(CUdeviceptr* address, size_t size) {
-  Require(size > 0, "the size is 0");
-  const int device = CurrentContext().device;
-  size = RoundUp(size, kGranularity);
-  auto vram = std::make_shared<const Vram>(Vram::Allocate(state().board, device, size));
-  *address = state().memory.Reserve(size);
-  state().memory.Map(*address, size, std::move(vram));
-  state().memory.SetAccess(*address, size, device, Access::kReadWrite);
-  Remember(*address, size);
+  *address = state().plain.Allocate(CurrentContext().device, size);
   return CUDA_SUCCESS;
 }
 
 CUresult Free(CUdeviceptr address) {
-  const uint64_t size = Forget(address);
-  Unmap(address, size);
-  return AddressFree(address, size);
+  state().plain.Free(address);
+  return CUDA_SUCCESS;
+}
+
+CUresult GetAddressRange(CUdeviceptr* base, size_t* size, CUdeviceptr address) {
+  const auto extent = state().plain.ExtentOf(address);
+  if (!extent) return CUDA_ERROR_NOT_FOUND;
+  *base = extent->base;
+  *size = extent->size;
+  return CUDA_SUCCESS;
+}
+
+CUresult IpcGetHandle(CUipcMemHandle* handle, CUdeviceptr base) {
+  const auto shared = state().plain.Share(base);
+  if (!shared) return CUDA_ERROR_INVALID_VALUE;
+  *handle = std::bit_cast<CUipcMemHandle>(*shared);
+  return CUDA_SUCCESS;
+}
+
+CUresult IpcOpenHandle(CUdeviceptr* base, CUipcMemHandle handle, unsigned flags) {
+  Require(flags == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, "the flag for peer access must be given");
+  const auto opened =
+      state().plain.Open(CurrentContext().device, std::bit_cast<PlainMemory::Handle>(handle));
+  if (!opened) return CUDA_ERROR_INVALID_VALUE;
+  *base = *opened;
+  return CUDA_SUCCESS;
+}
+
+CUresult IpcCloseHandle(CUdeviceptr base) {
+  state().plain.Close(base);
+  return CUDA_SUCCESS;
 }
 
 CUresult HostAlloc(void** host, size_t size, unsigned flags) {
@@ -196,6 +226,10 @@ std::vector<Entry> MemoryEntries() {
   return {
       FAKE_CUDA_ENTRY(cuMemAlloc, 3020, kContext, Alloc),
       FAKE_CUDA_ENTRY(cuMemFree, 3020, kContext, Free),
+      FAKE_CUDA_ENTRY(cuMemGetAddressRange, 3020, kContext, GetAddressRange),
+      FAKE_CUDA_ENTRY(cuIpcGetMemHandle, 4010, kContext, IpcGetHandle),
+      FAKE_CUDA_ENTRY(cuIpcOpenMemHandle, 11000, kContext, IpcOpenHandle),
+      FAKE_CUDA_ENTRY(cuIpcCloseMemHandle, 4010, kContext, IpcCloseHandle),
       FAKE_CUDA_ENTRY(cuMemHostAlloc, 2020, kContext, HostAlloc),
       FAKE_CUDA_ENTRY(cuMemFreeHost, 2000, kContext, FreeHost),
       FAKE_CUDA_ENTRY(cuMemGetInfo, 3020, kContext, GetInfo),

@@ -16,6 +16,7 @@
 #include "tests/fakes/core/address_space.h"
 #include "tests/fakes/core/engine.h"
 #include "tests/fakes/core/handles.h"
+#include "tests/fakes/core/plain.h"
 #include "tests/fakes/cuda/image.h"
 
 namespace acceld::fake::cuda {
@@ -32,6 +33,7 @@ struct Context {
 struct Stream {
   Context* context;
   std::shared_ptr<Engine> engine;
+  bool capturing = false;  // Only to be asked about: work is not captured.
 };
 
 struct Event {
@@ -74,10 +76,11 @@ struct State {
   std::array<Context, kMaxDevices> contexts;
   std::atomic<int> sticky_error = 0;
 
-  // Of what cuMemAlloc and cuMemHostAlloc gave, by address. Under the mutex too.
+  // Of what cuMemHostAlloc gave, by address. Under the mutex too.
   std::map<uint64_t, uint64_t> plain_sizes;
 
   AddressSpace memory{machine};
+  PlainMemory plain{board, memory};
   Handles<CUmemGenericAllocationHandle, Allocation> allocations{CUDA_ERROR_INVALID_VALUE};
   Handles<CUstream, Stream> streams{CUDA_ERROR_INVALID_HANDLE};
   Handles<CUevent, Event> events{CUDA_ERROR_INVALID_HANDLE};

@@ -151,6 +151,36 @@ CUresult StreamWriteValue64(CUstream stream, CUdeviceptr dst, cuuint64_t value, 
   return CUDA_SUCCESS;
 }
 
+CUresult StreamWaitValue64(CUstream stream, CUdeviceptr word, cuuint64_t value, unsigned flags) {
+  Require(flags == CU_STREAM_WAIT_VALUE_GEQ, "the fake does not model these flags");
+  EngineOf(stream)->SubmitPark(Resolve(word, sizeof value, Access::kRead), value);
+  return CUDA_SUCCESS;
+}
+
+CUresult StreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
+  state().streams.Get(stream)->capturing = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult StreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  *status = state().streams.Get(stream)->capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                   : CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
+}
+
+// A thread's own default stream never has work here.
+CUresult StreamQuery(CUstream handle) {
+  if (handle == CU_STREAM_PER_THREAD) return Health();
+  const auto engine = EngineOf(handle);
+  return engine->Done(engine->submitted()) ? Health() : CUDA_ERROR_NOT_READY;
+}
+
+CUresult ExchangeCaptureMode(CUstreamCaptureMode* mode) {
+  thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  std::swap(*mode, current);
+  return CUDA_SUCCESS;
+}
+
 }  // namespace
 
 // The default stream is not modelled, since work in it would wait for other streams.
@@ -200,6 +230,11 @@ std::vector<Entry> StreamEntries() {
       FAKE_CUDA_ENTRY(cuMemcpyBatchAsync, 12080, kContext, MemcpyBatchAsync128),
       FAKE_CUDA_ENTRY(cuMemcpyBatchAsync, 13000, kContext, MemcpyBatchAsync),
       FAKE_CUDA_ENTRY(cuMemsetD8Async, 3020, kContext, MemsetD8Async),
+      FAKE_CUDA_ENTRY(cuStreamQuery, 2000, kContext, StreamQuery),
+      FAKE_CUDA_ENTRY(cuStreamBeginCapture, 10010, kContext, StreamBeginCapture),
+      FAKE_CUDA_ENTRY(cuStreamIsCapturing, 10000, kContext, StreamIsCapturing),
+      FAKE_CUDA_ENTRY(cuThreadExchangeStreamCaptureMode, 10010, kInit, ExchangeCaptureMode),
+      FAKE_CUDA_ENTRY(cuStreamWaitValue64, 11070, kContext, StreamWaitValue64),
       FAKE_CUDA_ENTRY(cuStreamWriteValue64, 11070, kContext, StreamWriteValue64),
   };
 }
