@@ -92,6 +92,7 @@
   X(Error, hipMemMap, (void*, size_t, size_t, MemoryHandle, Flags))                        \
   X(Error, hipMemUnmap, (void*, size_t))                                                   \
   X(Error, hipMemSetAccess, (void*, size_t, const AccessGrant*, size_t))                   \
+  X(Error, hipMemGetAccess, (Flags*, const Location*, void*))                              \
   X(Error, hipHostRegister, (void*, size_t, unsigned))                                     \
   X(Error, hipHostUnregister, (void*))                                                     \
   X(Error, hipHostGetDevicePointer, (void**, void*, unsigned))                             \

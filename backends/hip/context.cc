@@ -21,6 +21,12 @@ MemoryProperties PropertiesFor(int ordinal) {
 
 MemoryHandle Native(gpu::Handle handle) { return reinterpret_cast<MemoryHandle>(handle); }
 
+// For a call that judges what a client has registered, where a bad argument is not our fault.
+Status Blaming(std::string_view cause, const Status& status) {
+  if (status.code() != Code::kInternal) return status;
+  return Fail(Code::kInvalidArgument, cause, ": ", status.message());
+}
+
 class OpenGpu final : public Context {
  public:
   OpenGpu(const Runtime& runtime, const Gpu& gpu, uint64_t granularity)
@@ -67,7 +73,13 @@ class OpenGpu final : public Context {
   }
 
   Status Map(Address address, uint64_t extent, gpu::Handle handle) const override {
-    return HIP_CALL_ON(*this, hipMemMap, PointerTo(address), extent, 0, Native(handle), 0);
+    TRY(HIP_CALL_ON(*this, hipMemMap, PointerTo(address), extent, 0, Native(handle), 0));
+    // It reports success even if it has mapped nothing, and ROCm 6 then crashes in hipMemUnmap.
+    const Location location{kLocationDevice, ordinal()};
+    Flags access = 0;
+    return Blaming(
+        "the descriptor's memory cannot be mapped, as when it is smaller than the size given",
+        HIP_CALL_ON(*this, hipMemGetAccess, &access, &location, PointerTo(address)));
   }
 
   Status Unmap(Address address, uint64_t extent) const override {
@@ -103,8 +115,9 @@ class OpenGpu final : public Context {
  private:
   Result<gpu::Handle> ImportAs(void* descriptor) const {
     MemoryHandle handle = nullptr;
-    TRY(HIP_CALL_ON(*this, hipMemImportFromShareableHandle, &handle, descriptor,
-                    kHandleIsDescriptor));
+    TRY(Blaming("the descriptor is not of an AMD GPU's memory",
+                HIP_CALL_ON(*this, hipMemImportFromShareableHandle, &handle, descriptor,
+                            kHandleIsDescriptor)));
     return reinterpret_cast<gpu::Handle>(handle);
   }
 };

@@ -158,6 +158,18 @@ TEST(HipImport, WorksWhicheverWayTheReleaseTakesTheDescriptor) {
   }
 }
 
+TEST_F(HipBackend, ImportRefusesAnotherKindOfDescriptorOrTooLargeASize) {
+  Run([&](backend::Device& device) {
+    const posix::Fd host = Must(posix::CreateSharedMemory("host", 4 * kMiB));
+    EXPECT_THAT(Outcome(device.Import(host.get(), 1, true).status()),
+                FailedWith("INVALID_ARGUMENT", "not of an AMD GPU's memory"));
+    EXPECT_THAT(
+        Outcome(device.Import(Must(device.Allocate(2 * kMiB)).get(), 2 * kMiB + 1, true).status()),
+        FailedWith("INVALID_ARGUMENT", "smaller than the size"));
+    EXPECT_EQ(fake.used_bytes(0), 0);
+  });
+}
+
 TEST(HipImport, AHandleIsBothItsDescriptorAndItsAddress) {
   for (const int fd : {0, 3, 4094, 4096, 1'000'001, INT32_MAX}) {
     const hip::TwoWayHandle handle = Must(hip::TwoWayHandle::Of(fd));

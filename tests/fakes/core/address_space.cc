@@ -55,6 +55,11 @@ void AddressSpace::Map(uint64_t address, uint64_t size, std::shared_ptr<const Vr
   regions_[address] = std::make_shared<Region>(Region{size, data, std::move(vram), address});
 }
 
+bool AddressSpace::IsMapped(uint64_t address) {
+  const std::lock_guard lock(mutex_);
+  return Meeting(address, 1) != regions_.end();
+}
+
 void AddressSpace::Unmap(uint64_t address, uint64_t size) {
   const std::lock_guard lock(mutex_);
   const auto found = WholeMapping(address, size);

@@ -37,6 +37,7 @@ class AddressSpace {
 
   // No device has access at first.
   void Map(uint64_t address, uint64_t size, std::shared_ptr<const Vram> vram);
+  bool IsMapped(uint64_t address);
   void Unmap(uint64_t address, uint64_t size);
   void SetAccess(uint64_t address, uint64_t size, int device, Access access);
 

@@ -84,10 +84,16 @@ Error hipMemImportFromShareableHandle(MemoryHandle* handle, void* descriptor, in
   return Serve(__func__, [&] {
     RequireSharing();
     Require(type == kHandleIsDescriptor, "the type must be a descriptor");
-    Vram vram = Vram::Import(state().board, DescriptorIn(descriptor));
-    Require(vram.device() == CurrentDevice(),
-            "the runtime would take the memory to be the current device's, and it is another's");
-    *handle = NewHandle(std::move(vram), /*exportable=*/false);
+    try {
+      Vram vram = Vram::Import(state().board, DescriptorIn(descriptor));
+      // The real one takes any GPU's memory for the current one's, and fails when it is opened.
+      const auto& islands = state().machine.islands;
+      if (islands.at(vram.device()) != islands.at(CurrentDevice())) return kInvalidValue;
+      *handle = NewHandle(std::move(vram), /*exportable=*/false);
+      return kSuccess;
+    } catch (const Breach&) {
+      return kInvalidValue;  // Only the runtime can tell what a descriptor is.
+    }
   });
 }
 
@@ -109,7 +115,9 @@ Error hipMemAddressFree(void* start, size_t size) {
 Error hipMemMap(void* start, size_t size, size_t offset, MemoryHandle handle, Flags flags) {
   return Serve(__func__, [&] {
     Require(offset == 0 && flags == 0, "the offset and the flags must be 0");
-    state().memory.Map(AddressOf(start), size, state().allocations.Get(handle)->vram);
+    const auto vram = state().allocations.Get(handle)->vram;
+    // The real one keeps this failure to itself.
+    if (size <= vram->size()) state().memory.Map(AddressOf(start), size, vram);
   });
 }
 
@@ -124,6 +132,14 @@ Error hipMemSetAccess(void* start, size_t size, const AccessGrant* grants, size_
             "the fake does not model this access");
     state().memory.SetAccess(AddressOf(start), size, DeviceAt(grants->location),
                              grants->access == kAccessRead ? Access::kRead : Access::kReadWrite);
+  });
+}
+
+Error hipMemGetAccess(Flags* access, const Location* location, void* start) {
+  return Serve(__func__, [&] {
+    DeviceAt(*location);
+    *access = 0;  // The fake models it only for a fresh mapping.
+    return state().memory.IsMapped(AddressOf(start)) ? kSuccess : kInvalidValue;
   });
 }
 
