@@ -128,8 +128,8 @@ void Worker::Resolve(const v1::FromWorker::Resolve& request) {
 
 void Worker::Stop(const Status& reason) {
   const std::shared_ptr<Worker> self = shared_from_this();
-  std::exchange(link_, nullptr)->Close();
   kill_ = {};
+  std::exchange(link_, nullptr)->Close();
   idle_timer_ = {};
   if (reason.ok()) {
     Log(Level::kInfo, "stopping a worker that is no longer needed (pid ", pid_, ")");

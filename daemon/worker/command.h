@@ -58,7 +58,8 @@ class Command {
       : wire_(wire), target_(target), source_(source) {}
 
   Status CheckTimeline() const {
-    if (!target_->timeline) return Fail(Code::kInvalidArgument, "the handle is not a timeline's");
+    if (!target_->timeline)
+      return Fail(Code::kInvalidArgument, "a buffer or a program stands for a timeline");
     if (op() == shm::Op::kSignal && !target_->may_write) {
       return Fail(Code::kPermissionDenied, "this client may only wait for the timeline");
     }
@@ -69,7 +70,7 @@ class Command {
     const Import* dst = target_->buffer.get();
     const Import* src = source_->buffer.get();
     if (dst == nullptr || src == nullptr) {
-      return Fail(Code::kInvalidArgument, "a handle is not a buffer's");
+      return Fail(Code::kInvalidArgument, "a timeline or a program stands for a buffer");
     }
     if (!target_->writable()) {
       return Fail(Code::kPermissionDenied, "the destination is read-only");

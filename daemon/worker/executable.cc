@@ -13,8 +13,11 @@ uint64_t AddSaturating(uint64_t a, uint64_t b) { return a + std::min(b, UINT64_M
 
 }  // namespace
 
-void Executable::Parts::Partition() {
-  const graph::Lists& members = schedule.emplace(description.dag(), sites).members;
+void Executable::Parts::Partition(DeviceIndex first_host) {
+  // Host devices come last, and have the same memory and threads, so one graph serves them all.
+  std::vector<Site> merged = sites;
+  for (Site& site : merged) site.device = std::min(site.device, first_host);
+  const graph::Lists& members = schedule.emplace(description.dag(), merged).members;
   natives.resize(members.size());
   step_of.resize(sites.size());
   const auto has_work = [this](uint32_t node) {

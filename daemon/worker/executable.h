@@ -26,7 +26,7 @@ class Executable : public std::enable_shared_from_this<Executable> {
     absl::flat_hash_set<std::shared_ptr<Module>> modules;
 
     // Fills in the rest, in linear time, on any thread.
-    void Partition();
+    void Partition(DeviceIndex first_host);
 
     std::optional<graph::Schedule> schedule;
     // By segment. Null where a graph of the device's own would gain nothing.

@@ -90,8 +90,8 @@ Result<std::optional<Site>> Finalizer::FindSite(uint32_t node) {
 
 void Finalizer::Partition() {
   context_.offload.Run(
-      [parts = std::move(parts_)]() mutable {
-        parts->Partition();
+      [parts = std::move(parts_), first_host = context_.devices.first_host()]() mutable {
+        parts->Partition(first_host);
         return std::move(parts);
       },
       [this, self = shared_from_this()](PartsPtr parts) {
