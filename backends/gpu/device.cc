@@ -49,6 +49,9 @@ Result<posix::Fd> Device::Allocate(uint64_t size) {
 }
 
 Result<std::unique_ptr<Memory>> Device::Import(int fd, uint64_t size, bool writable) {
+  if (!RangeFits(size, context_->granularity(), UINT64_MAX)) {
+    return Fail(Code::kInvalidArgument, "no GPU holds ", FormatSize(size));
+  }
   return TRY(DeviceMemory::Import(*context_, fd, size, writable));
 }
 

@@ -47,7 +47,7 @@ TEST_F(BundleTest, PassesOnTheFakeAndListsWhatItSkipped) {
   ASSERT_EQ(output.status, 0) << output.out << output.err;
   EXPECT_THAT(Ids("checks", "passed"),
               ElementsAre("GPU", "F1", "F2a", "F2b", "F3a", "F3b", "F4a", "F5", "F6a", "F6b", "K1",
-                          "K2", "K3", "K4", "K5", "K6", "K7", "M1"));
+                          "K2", "K3", "K4", "K5", "K6", "K7", "M1", "M2"));
   EXPECT_THAT(Ids("checks", "skipped"), ElementsAre("F4b"));
   EXPECT_THAT(Ids("bench"),
               ElementsAre("G1", "G1", "G1", "G1", "G2", "G3", "G3", "G4", "G4", "G5", "G6", "G6"));

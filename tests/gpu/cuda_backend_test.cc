@@ -78,6 +78,21 @@ TEST_F(CudaBackendTest, AnAllocationThatFailsAtAnyStepLeavesNothingBehind) {
   });
 }
 
+TEST_F(CudaBackendTest, ADescriptorThatIsNotWhatItIsSaidToBeIsAnInvalidArgument) {
+  Run([&](const Node& cuda, const Node& host) {
+    const auto expect_refusal = [&](backend::Device& owner, uint64_t size, const char* cause) {
+      const posix::Fd fd = Must(owner.Allocate(2 * kMiB));
+      EXPECT_THAT(Outcome(cuda.devices[0]->Import(fd.get(), size, true).status()),
+                  FailedWith("INVALID_ARGUMENT", cause));
+    };
+    expect_refusal(*host.devices[0], 1, "not of this GPU's exported memory");
+    expect_refusal(*cuda.devices[0], 2 * kMiB + 1, "size");
+    expect_refusal(*cuda.devices[0], UINT64_MAX, "no GPU holds");
+    expect_refusal(*cuda.devices[2], 1, "out of this GPU's reach");
+    EXPECT_EQ(fake.count("cuMemAddressFree"), fake.count("cuMemAddressReserve"));
+  });
+}
+
 TEST_F(CudaBackendTest, HostMemoryStaysPinnedUntilItsLastDeviceLetsGo) {
   Run([&](const Node& cuda, const Node& host) {
     const auto memory = host.NewMemory(0, 100);

@@ -67,12 +67,16 @@ void AddressSpace::Unmap(uint64_t address, uint64_t size) {
   regions_.erase(found);
 }
 
-void AddressSpace::SetAccess(uint64_t address, uint64_t size, int device, Access access) {
+bool AddressSpace::IsWithinReach(uint64_t address, uint64_t size, int device) {
   const std::lock_guard lock(mutex_);
-  Region& region = *WholeMapping(address, size)->second;
-  Require(machine_.islands.at(device) == machine_.islands.at(region.vram->device()),
-          "the device has no peer access to that memory");
-  region.access.at(device) = access;
+  const int owner = WholeMapping(address, size)->second->vram->device();
+  return machine_.islands.at(device) == machine_.islands.at(owner);
+}
+
+void AddressSpace::SetAccess(uint64_t address, uint64_t size, int device, Access access) {
+  Require(IsWithinReach(address, size, device), "the device has no peer access to that memory");
+  const std::lock_guard lock(mutex_);
+  WholeMapping(address, size)->second->access.at(device) = access;
 }
 
 bool AddressSpace::Pin(std::byte* host, uint64_t size, int device, Access access) {

@@ -39,6 +39,8 @@ class AddressSpace {
   void Map(uint64_t address, uint64_t size, std::shared_ptr<const Vram> vram);
   bool IsMapped(uint64_t address);
   void Unmap(uint64_t address, uint64_t size);
+  // Whether a mapping is of the device's own memory or a peer's, as SetAccess requires.
+  bool IsWithinReach(uint64_t address, uint64_t size, int device);
   void SetAccess(uint64_t address, uint64_t size, int device, Access access);
 
   // Returns false if some of the range is pinned already. `device` is -1 for all of them.

@@ -85,11 +85,18 @@ Vram Vram::Allocate(Board& board, int device, uint64_t size) {
   return vram;
 }
 
-Vram Vram::Import(const Board& board, int fd) {
+std::optional<Vram::Header> Vram::HeaderOf(const Board& board, int fd) {
   Header header{};
-  Require(pread(fd, &header, sizeof header, 0) == sizeof header && header.magic == Magic(board),
-          "the descriptor is not of exported device memory");
-  return {OrOutOfMemory(posix::Fd::Duplicate(fd)), header};
+  if (pread(fd, &header, sizeof header, 0) != sizeof header || header.magic != Magic(board)) {
+    return std::nullopt;
+  }
+  return header;
+}
+
+Vram Vram::Import(const Board& board, int fd) {
+  const std::optional<Header> header = HeaderOf(board, fd);
+  Require(header.has_value(), "the descriptor is not of exported device memory");
+  return {OrOutOfMemory(posix::Fd::Duplicate(fd)), *header};
 }
 
 int Vram::Export() const { return OrOutOfMemory(posix::Fd::From(dup(fd_.get()), "dup")).release(); }

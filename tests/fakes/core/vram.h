@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "proto/posix/fd.h"
 #include "proto/posix/memory.h"
@@ -25,6 +26,7 @@ class Vram {
   static Vram Allocate(Board& board, int device, uint64_t size);
   // From what Export returned, which it does not take. Another machine's or vendor's is a Breach.
   static Vram Import(const Board& board, int fd);
+  static bool IsExported(const Board& board, int fd) { return HeaderOf(board, fd).has_value(); }
 
   // Not close-on-exec, since no vendor promises that.
   int Export() const;
@@ -43,6 +45,8 @@ class Vram {
     uint64_t size;
     int device;
   };
+
+  static std::optional<Header> HeaderOf(const Board& board, int fd);
 
   Vram(posix::Fd fd, const Header& header);
 

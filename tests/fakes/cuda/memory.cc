@@ -67,7 +67,10 @@ CUresult Export(void* fd, Handle handle, CUmemAllocationHandleType type, uint64_
 
 CUresult Import(Handle* handle, void* fd, CUmemAllocationHandleType type) {
   Require(type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, "the type must be a descriptor");
-  Vram vram = Vram::Import(state().board, static_cast<int>(reinterpret_cast<intptr_t>(fd)));
+  const int descriptor = static_cast<int>(reinterpret_cast<intptr_t>(fd));
+  // cuda.h names no error for this, so it is the one that is easiest to mistake for a lost context.
+  if (!Vram::IsExported(state().board, descriptor)) return CUDA_ERROR_UNKNOWN;
+  Vram vram = Vram::Import(state().board, descriptor);
   const std::vector<int>& visible = state().visible;
   if (std::count(visible.begin(), visible.end(), vram.device()) == 0) {
     return CUDA_ERROR_INVALID_DEVICE;
@@ -93,7 +96,10 @@ CUresult AddressFree(CUdeviceptr address, size_t size) {
 
 CUresult Map(CUdeviceptr address, size_t size, size_t offset, Handle handle, uint64_t flags) {
   Require(offset == 0 && flags == 0, "the offset and the flags must be 0");
-  state().memory.Map(address, size, state().allocations.Get(handle)->vram);
+  const auto vram = state().allocations.Get(handle)->vram;
+  // No call tells an importer the size, so it can only try.
+  if (size > vram->size()) return CUDA_ERROR_INVALID_VALUE;
+  state().memory.Map(address, size, vram);
   return CUDA_SUCCESS;
 }
 
@@ -108,7 +114,9 @@ CUresult SetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* gran
     const Access access = grants[i].flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE ? Access::kReadWrite
                           : grants[i].flags == CU_MEM_ACCESS_FLAGS_PROT_READ    ? Access::kRead
                                                                                 : Access::kNone;
-    state().memory.SetAccess(address, size, DeviceAt(grants[i].location), access);
+    const int device = DeviceAt(grants[i].location);
+    if (!state().memory.IsWithinReach(address, size, device)) return CUDA_ERROR_INVALID_DEVICE;
+    state().memory.SetAccess(address, size, device, access);
   }
   return CUDA_SUCCESS;
 }

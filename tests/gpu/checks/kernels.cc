@@ -1,5 +1,4 @@
 // Modules, launches and graphs through the backend, where cuda.h leaves the outcome open.
-#include <algorithm>
 #include <future>
 
 #include "tests/gpu/bare.h"

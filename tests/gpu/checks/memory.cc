@@ -11,8 +11,8 @@
 #include "proto/posix/memory.h"
 #include "proto/posix/socket.h"
 #include "tests/bench/harness.h"
+#include "tests/gpu/bare.h"
 #include "tests/gpu/checks/check.h"
-#include "tests/gpu/kernels.h"
 #include "tests/support/daemon.h"
 
 namespace acceld::gpu {
@@ -201,6 +201,21 @@ std::string MapInClient() {
   return "writable, and read-only once published";
 }
 
+std::string WrongDescriptorsAreRefused() {
+  const FirstDevice gpu(backend::kCuda);
+  const posix::Fd exported = OrThrow(gpu.device->Allocate(2 * kMiB));
+  const posix::Fd plain = OrThrow(posix::CreateSharedMemory("check", 2 * kMiB));
+  std::string found;
+  for (const Status& refusal : {gpu.device->Import(plain.get(), 2 * kMiB, true).status(),
+                                gpu.device->Import(exported.get(), 64 * kMiB, true).status()}) {
+    Expect(refusal.code() == Code::kInvalidArgument,
+           Cat("an import gives ", CodeName(refusal.code()), ": ", refusal.message()));
+    found += Cat(found.empty() ? "" : "; ", refusal.message());
+  }
+  NewMemory(*gpu.device, 1);
+  return found;
+}
+
 }  // namespace
 
 std::vector<Check> MemoryChecks() {
@@ -212,6 +227,8 @@ std::vector<Check> MemoryChecks() {
       {"F3b", "a stream's write reaches another process", WriteValueAcrossProcesses},
       {"F6a", "odd pitches are copied or cleanly refused", OddPitches},
       {"M1", "a client can map the daemon's buffer", MapInClient},
+      {"M2", "a wrong descriptor or size is refused, and the context lives",
+       WrongDescriptorsAreRefused},
   };
 }
 
