@@ -7,29 +7,43 @@ namespace {
 constexpr Duration kEdgeTime{2};
 constexpr Duration kHandlingTime{50};
 
+constexpr int64_t kMostUnusedEntries = 64;
+
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
 }  // namespace
 
 void Backlog::Add(const Job& job) {
-  entries_.emplace_back().node.Assign(job);
+  NewEntry().node.Assign(job);
   Append();
 }
 
 void Backlog::Add(Launch launch) {
   const Pace pace = static_cast<const HostKernel*>(launch.kernel)->pace().load(kRelaxed);
-  entries_.emplace_back().node.Assign(std::move(launch), pace);
+  NewEntry().node.Assign(std::move(launch), pace);
   Append();
 }
 
 void Backlog::Add(HostGraph& graph) {
-  entries_.emplace_back().graph = &graph;
+  NewEntry().graph = &graph;
   Append();
 }
 
 void Backlog::AppendMark(uint64_t mark) {
-  entries_.emplace_back().mark = mark;
+  NewEntry().mark = mark;
   Append();
+}
+
+Backlog::Entry& Backlog::NewEntry() {
+  const int64_t unused = std::ssize(entries_) - length() - 1;
+  if (unused == 0) return entries_.emplace_back();
+  if (unused > kMostUnusedEntries) entries_.pop_front();
+  entries_.splice(entries_.end(), entries_, entries_.begin());
+  Entry& entry = entries_.back();
+  entry.mark = 0;
+  entry.graph = nullptr;
+  entry.next.store(nullptr, kRelaxed);
+  return entry;
 }
 
 void Backlog::Append() {
@@ -37,7 +51,6 @@ void Backlog::Append() {
   std::exchange(last_, entry)->next.store(entry, std::memory_order_release);  // To Replenish.
   role_.fetch_or(kDue);
   ++added_;
-  for (const int64_t kept = length() + 1; std::ssize(entries_) > kept;) entries_.pop_front();
 }
 
 [[gnu::flatten]] Duration Backlog::Dispatch(Reach reach, Duration budget) {

@@ -10,7 +10,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <memory>
 
 #include "backends/host/event_count.h"
@@ -96,6 +96,7 @@ class Backlog {
 
   const Hopper& hopper(Reach kind) const { return hoppers_[static_cast<size_t>(kind)]; }
 
+  Entry& NewEntry();
   void AppendMark(uint64_t mark);
   void Append();
   void Settle(Node& node, int64_t change);
@@ -111,16 +112,16 @@ class Backlog {
 
   const uint32_t threads_;
 
-  // The owner's. The first entry is always a finished one, since its `next` may yet be read.
-  std::deque<Entry> entries_{1};
+  // The owner's. Finished entries are used again, but for the latest, whose `next` may yet be read.
+  std::list<Entry> entries_{1};
   Entry* last_ = &entries_.front();
   int64_t added_ = 0;
 
   std::atomic<int64_t> passed_ = 0;
   std::atomic<uint64_t> reached_ = 0;
-  std::atomic<uint32_t> role_ = 0;
+  alignas(64) std::atomic<uint32_t> role_ = 0;
   std::atomic<Node*> finished_ = nullptr;  // A stack of nodes that were in hoppers.
-  std::atomic<Duration> weight_{};
+  alignas(64) std::atomic<Duration> weight_{};
   std::atomic<uint64_t> laps_ = 0;
   EventCount news_;
 

@@ -39,6 +39,7 @@ class Crew {
   void Stop();
 
   uint32_t size() const { return static_cast<uint32_t>(seats_.size()); }
+  uint32_t on_duty() const { return size() - (aside_ != kNobody ? 1 : 0); }
 
   // Sees to it that so many threads, if there are that many free, are on their way to the task.
   // Never waits, and so comes to nothing if the task is not listed and another thread has the lock.
@@ -47,7 +48,7 @@ class Crew {
   // Lists the task for as long as it is ready. It may wait for the lock.
   void List(const std::shared_ptr<Task>& task);
 
-  // The caller works beside the crew, so one thread in its place stands aside. Or nobody does.
+  // The caller works beside the crew, so one thread in its place stands aside, until Leave.
   void Join();
   void Leave() { aside_ = kNobody; }
 

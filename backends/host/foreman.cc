@@ -13,6 +13,9 @@ using std::chrono::microseconds;
 // chunk of a copy, and keeps small jobs from piling up.
 constexpr std::array<Duration, 3> kTurn = {microseconds(6), microseconds(40), microseconds(100)};
 
+// Such parts go back to the dispatcher in batches, since its state has to change caches each time.
+constexpr Duration kTinyPart = microseconds(5);
+
 // Fewer chunks of a copy are done by the time a thread has woken.
 constexpr uint64_t kChunksPerWake = 4;
 
@@ -66,9 +69,13 @@ bool Foreman::Work(Caller caller, Reach reach) {
     // Before the next part, which may never end.
     Recruit(caller, reach);
     if (spent >= turn) break;
-    const Duration part = backlog_.RunPart(reach);
+    Duration part{};
+    do {
+      part = backlog_.RunPart(reach);
+      spent += part;
+    } while (part > Duration::zero() && part < kTinyPart && spent < turn &&
+             backlog_.available(Reach::kBriefKernels) > 1);
     if (part == Duration::zero() && !backlog_.needs_dispatch(reach)) break;
-    spent += part;
   }
   if (runner) --runners_;
   return spent > Duration::zero();
@@ -86,15 +93,16 @@ void Foreman::Recruit(Caller caller, Reach reach) {
   if (const uint64_t wanted = std::min(chunks, repaid) / kChunksPerWake; wanted > 0) {
     Crew& copiers = workforce_.copiers();
     if (caller == Caller::kStream) copiers.Join();
-    if (copiers.size() > 1) Offer(copiers, copying_, wanted);
+    if (copiers.on_duty() > 0) Offer(copiers, copying_, wanted);
   }
 
   uint64_t wanted = lengthy + std::min(brief, std::max<uint64_t>(repaid, 1));
   if (wanted > 0 && (brief > 0 || reach == Reach::kLongKernels)) --wanted;
   if (wanted == 0) return;
   Crew& runners = workforce_.runners();
-  if (caller == Caller::kStream) lengthy > 0 ? runners.Leave() : runners.Join();
-  Offer(runners, running_, wanted);
+  if (caller == Caller::kStream && lengthy == 0) runners.Join();
+  if (caller == Caller::kStream && lengthy > 0) runners.Leave();
+  if (runners_ < runners.on_duty()) Offer(runners, running_, wanted);
 }
 
 void Foreman::Offer(Crew& crew, Shift& shift, uint64_t wanted) {
@@ -125,9 +133,9 @@ void Foreman::CallRunners() {
   const uint64_t wanted = backlog_.available(Reach::kBriefKernels) +
                           backlog_.available(Reach::kLongKernels) +
                           (backlog_.is_at_kernel() ? 1 : 0);
-  if (wanted == 0) return;
   Crew& runners = workforce_.runners();
   runners.Leave();
+  if (wanted == 0) return;
   runners.List({shared_from_this(), &running_});
   Offer(runners, running_, wanted);
 }

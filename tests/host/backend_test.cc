@@ -66,7 +66,8 @@ TEST_F(HostBackendTest, MoreMemoryThanTheMachineHasIsAnError) {
 
 TEST_F(HostBackendTest, ImportRefusesAFileThatIsTooShort) {
   const posix::Fd fd = Must(device_->Allocate(kKiB));
-  EXPECT_THAT(Outcome(device_->Import(fd.get(), kMiB, true).status()),
+  EXPECT_EQ(Outcome(device_->Import(fd.get(), FileBytes(kKiB), true).status()), "OK");
+  EXPECT_THAT(Outcome(device_->Import(fd.get(), FileBytes(kKiB) + 1, true).status()),
               FailedWith("INVALID_ARGUMENT", "is no buffer of"));
 }
 

@@ -9,7 +9,7 @@
 #include <sstream>
 #include <thread>
 
-#include "backends/host/graph.h"
+#include "backends/host/backlog.h"
 #include "backends/host/module.h"
 #include "backends/host/running.h"
 #include "backends/host/stream.h"
@@ -91,6 +91,8 @@ void FinishWithStandby(Stream& stream) {
 using Body = std::function<void(const acceld_block&)>;
 void CallBody(const acceld_block& block, const Body* body) { (*body)(block); }
 HostKernel Trampoline() { return {"trampoline", detail::HostKernel<CallBody>::entry}; }
+
+void Tally(const acceld_block& block, uint32_t* counts) { ++counts[block.index.x]; }
 
 TEST(HostModuleTest, ASignatureTellsViewsFromValues) {
   const auto module = Must(File(UsualModule()).Load());
@@ -416,6 +418,49 @@ TEST_P(LaunchTest, AGraphOfNoStepsEnds) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Host, LaunchTest, ::testing::Values(1, 2, 5));
+
+TEST(HostLoanTest, AStreamNeedNotQueueForTheRingThreadBehindAnother) {
+  const HostKernel kernel = Trampoline();
+  kernel.pace() = 50e3;
+  const Body body = [](const acceld_block&) {};
+  Workforce workforce(2);
+  const std::array streams = {CreateStream(workforce), CreateStream(workforce)};
+  for (const auto& stream : streams) {
+    Must(stream->Run(Call(kernel, {}, &body)));
+    Must(stream->Mark());
+    Must(stream->Poll());
+  }
+  EXPECT_TRUE(testing::Eventually([&] { return Must(streams[1]->Poll()).reached == 1; }));
+  EXPECT_EQ(Must(streams[0]->Poll()).reached, 0);
+}
+
+TEST(HostGraphTest, EveryBlockRunsOnceWheneverTheDispatcherIsRelieved) {
+  constexpr uint32_t kSteps = 200;
+  constexpr uint32_t kBlocks = 3;
+  constexpr uint32_t kReplays = 300;
+  const HostKernel kernel{"tally", detail::HostKernel<Tally>::entry};
+  std::vector<uint32_t> counts(kSteps * kBlocks);
+  std::vector<Step> steps;
+  for (uint32_t i = 0; i < kSteps; ++i) {
+    steps.push_back({Call(kernel, Row(kBlocks), &counts[i * kBlocks])});
+    if (i > 0) steps.back().after = {i / 2};
+  }
+  HostGraph graph(steps);
+  Backlog backlog(2);
+  const auto work = [&] {
+    backlog.Dispatch(Reach::kLongKernels, kWakeTime);
+    backlog.RunPart(Reach::kLongKernels);
+  };
+  for (uint32_t i = 0; i < kReplays; ++i) backlog.Add(graph);
+  backlog.AddMark(1);
+  const std::jthread other([&] {
+    while (backlog.reached() == 0) work();
+  });
+  while (backlog.reached() == 0) {
+    if (backlog.Relieve()) work();
+  }
+  EXPECT_EQ(counts, std::vector<uint32_t>(counts.size(), kReplays));
+}
 
 TEST(HostGraphTest, TheLargestChainAndFanRunInManyShortPolls) {
   Workforce workforce(2);
