@@ -63,30 +63,24 @@ class Context {
   virtual Status Synchronize() const = 0;
 
   // Of the device memory that `address` lies in.
-  virtual Result<Extent> ExtentOf(Address /*address*/) const { return Lacking(); }
-  virtual Result<IpcHandle> Share(Address /*base*/) const { return Lacking(); }
+  virtual Result<Extent> ExtentOf(Address address) const = 0;
+  virtual Result<IpcHandle> Share(Address base) const = 0;
   // Of another process. It may be opened again before it is closed.
-  virtual Result<Address> OpenShared(const IpcHandle& /*handle*/) const { return Lacking(); }
-  virtual Status CloseShared(Address /*base*/) const { return Lacking(); }
+  virtual Result<Address> OpenShared(const IpcHandle& handle) const = 0;
+  virtual Status CloseShared(Address base) const = 0;
 
   // For a client's own stream, and 64 bits of pinned memory. The wait is for at least `value`.
-  virtual Result<bool> IsCapturing(void* /*stream*/) const { return Lacking(); }
-  virtual Status WaitForWord(void* /*stream*/, Address /*word*/, uint64_t /*value*/) const {
-    return Lacking();
-  }
-  virtual Status WriteWord(void* /*stream*/, Address /*word*/, uint64_t /*value*/) const {
-    return Lacking();
-  }
+  virtual Result<bool> IsCapturing(void* stream) const = 0;
+  virtual Status WaitForWord(void* stream, Address word, uint64_t value) const = 0;
+  virtual Status WriteWord(void* stream, Address word, uint64_t value) const = 0;
   // Fails after a fault. It waits for no work, and disturbs no other thread's capture.
-  virtual Status CheckAlive() const { return Lacking(); }
+  virtual Status CheckAlive() const = 0;
 
  protected:
   Context(int ordinal, std::string uuid, uint64_t granularity)
       : ordinal_(ordinal), uuid_(std::move(uuid)), granularity_(granularity) {}
 
  private:
-  static Status Lacking() { return Fail(Code::kUnimplemented, "this backend lacks the call"); }
-
   int ordinal_;
   std::string uuid_;
   uint64_t granularity_;

@@ -48,6 +48,7 @@
   X(kKernelMaxThreads, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                \
   X(kKernelMaxSharedBytes, HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)    \
   X(kPointerMemoryType, HIP_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                      \
+  X(kPointerOrdinal, HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                      \
   X(kHostMemory, hipMemoryTypeHost, 1)                                             \
   X(kDeviceMemory, hipMemoryTypeDevice, 2)                                         \
   X(kAllocationPinned, hipMemAllocationTypePinned, 1)                              \
@@ -57,6 +58,9 @@
   X(kAccessRead, hipMemAccessFlagsProtRead, 1)                                     \
   X(kAccessReadWrite, hipMemAccessFlagsProtReadWrite, 3)                           \
   X(kCopyByAddresses, hipMemcpyDefault, 4)                                         \
+  X(kNotCapturing, hipStreamCaptureStatusNone, 0)                                  \
+  X(kWaitForAtLeast, hipStreamWaitValueGte, 0U)                                    \
+  X(kIpcEnablesPeers, hipIpcMemLazyEnablePeerAccess, 1U)                           \
   X(kRegisterPortable, hipHostRegisterPortable, 1U)                                \
   X(kRegisterMapped, hipHostRegisterMapped, 2U)                                    \
   X(kScheduleBlocking, hipDeviceScheduleBlockingSync, 4U)                          \
@@ -69,6 +73,7 @@
 #define ACCELD_HIP_SYMBOLS(X)                                                              \
   X(const char*, hipGetErrorName, (Error))                                                 \
   X(const char*, hipGetErrorString, (Error))                                               \
+  X(Error, hipGetLastError, ())                                                            \
   X(Error, hipRuntimeGetVersion, (int*))                                                   \
   X(Error, hipInit, (unsigned))                                                            \
   X(Error, hipGetDeviceCount, (int*))                                                      \
@@ -97,9 +102,16 @@
   X(Error, hipHostUnregister, (void*))                                                     \
   X(Error, hipHostGetDevicePointer, (void**, void*, unsigned))                             \
   X(Error, hipPointerGetAttribute, (void*, int, void*))                                    \
+  X(Error, hipMemGetAddressRange, (void**, size_t*, void*))                                \
+  X(Error, hipIpcGetMemHandle, (IpcHandle*, void*))                                        \
+  X(Error, hipIpcOpenMemHandle, (void**, IpcHandle, unsigned))                             \
+  X(Error, hipIpcCloseMemHandle, (void*))                                                  \
   X(Error, hipStreamCreateWithFlags, (StreamHandle*, unsigned))                            \
   X(Error, hipStreamSynchronize, (StreamHandle))                                           \
   X(Error, hipStreamDestroy, (StreamHandle))                                               \
+  X(Error, hipStreamIsCapturing, (StreamHandle, int*))                                     \
+  X(Error, hipStreamWaitValue64, (StreamHandle, void*, uint64_t, unsigned, uint64_t))      \
+  X(Error, hipStreamWriteValue64, (StreamHandle, void*, uint64_t, unsigned))               \
   X(Error, hipEventCreateWithFlags, (EventHandle*, unsigned))                              \
   X(Error, hipEventRecord, (EventHandle, StreamHandle))                                    \
   X(Error, hipEventQuery, (EventHandle))                                                   \
@@ -137,6 +149,10 @@ using FunctionHandle = struct OpaqueFunction*;
 
 struct Uuid {
   std::array<char, 16> text;
+};
+
+struct IpcHandle {
+  std::array<char, 64> bytes;
 };
 
 struct Location {

@@ -75,11 +75,9 @@ class OpenGpu final : public Context {
   Status Map(Address address, uint64_t extent, gpu::Handle handle) const override {
     TRY(HIP_CALL_ON(*this, hipMemMap, PointerTo(address), extent, 0, Native(handle), 0));
     // It reports success even if it has mapped nothing, and ROCm 6 then crashes in hipMemUnmap.
-    const Location location{kLocationDevice, ordinal()};
-    Flags access = 0;
     return Blaming(
         "the descriptor's memory cannot be mapped, as when it is smaller than the size given",
-        HIP_CALL_ON(*this, hipMemGetAccess, &access, &location, PointerTo(address)));
+        CheckIsMapping(address));
   }
 
   Status Unmap(Address address, uint64_t extent) const override {
@@ -112,7 +110,71 @@ class OpenGpu final : public Context {
 
   Status Synchronize() const override { return HIP_CALL_ON(*this, hipDeviceSynchronize); }
 
+  Result<gpu::Extent> ExtentOf(Address address) const override {
+    void* const pointer = PointerTo(address);
+    int type = 0;
+    TRY(Blaming("HIP does not know the address",
+                HIP_CALL_ON(*this, hipPointerGetAttribute, &type, kPointerMemoryType, pointer)));
+    if (type != kDeviceMemory) return Fail(Code::kInvalidArgument, "it is host or managed memory");
+    gpu::Extent extent{};
+    void* base = nullptr;
+    TRY(HIP_CALL_ON(*this, hipPointerGetAttribute, &extent.ordinal, kPointerOrdinal, pointer));
+    TRY(HIP_CALL_ON(*this, hipMemGetAddressRange, &base, &extent.size, pointer));
+    extent.base = reinterpret_cast<Address>(base);
+    return extent;
+  }
+
+  Result<gpu::IpcHandle> Share(Address base) const override {
+    // The runtime does not refuse this itself, and it has been known to crash the kernel.
+    if (CheckIsMapping(base).ok()) return Fail(Code::kInvalidArgument, "it is from hipMemMap");
+    IpcHandle handle{};
+    TRY(Blaming("HIP cannot share it",
+                HIP_CALL_ON(*this, hipIpcGetMemHandle, &handle, PointerTo(base))));
+    return handle.bytes;
+  }
+
+  Result<Address> OpenShared(const gpu::IpcHandle& handle) const override {
+    void* base = nullptr;
+    TRY(Blaming(
+        "the handle is not of live memory of an AMD GPU",
+        HIP_CALL_ON(*this, hipIpcOpenMemHandle, &base, IpcHandle{handle}, kIpcEnablesPeers)));
+    return reinterpret_cast<Address>(base);
+  }
+
+  Status CloseShared(Address base) const override {
+    return HIP_CALL_ON(*this, hipIpcCloseMemHandle, PointerTo(base));
+  }
+
+  Result<bool> IsCapturing(void* stream) const override {
+    int capture = kNotCapturing;
+    TRY(HIP_CALL_ON(*this, hipStreamIsCapturing, static_cast<StreamHandle>(stream), &capture));
+    return capture != kNotCapturing;
+  }
+
+  Status WaitForWord(void* stream, Address word, uint64_t value) const override {
+    return HIP_CALL_ON(*this, hipStreamWaitValue64, static_cast<StreamHandle>(stream),
+                       PointerTo(word), value, kWaitForAtLeast, /*mask=*/UINT64_MAX);
+  }
+
+  Status WriteWord(void* stream, Address word, uint64_t value) const override {
+    return HIP_CALL_ON(*this, hipStreamWriteValue64, static_cast<StreamHandle>(stream),
+                       PointerTo(word), value, 0);
+  }
+
+  // After a fault ROCm 7 fails every call, and ROCm 6 has ended the process.
+  Status CheckAlive() const override {
+    int current = 0;
+    return HIP_CALL(runtime(), hipGetDevice, &current);
+  }
+
  private:
+  // Whether hipMemMap has put memory there.
+  Status CheckIsMapping(Address address) const {
+    const Location location{kLocationDevice, ordinal()};
+    Flags access = 0;
+    return HIP_CALL_ON(*this, hipMemGetAccess, &access, &location, PointerTo(address));
+  }
+
   Result<gpu::Handle> ImportAs(void* descriptor) const {
     MemoryHandle handle = nullptr;
     TRY(Blaming("the descriptor is not of an AMD GPU's memory",

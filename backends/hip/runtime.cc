@@ -72,6 +72,8 @@ Status Runtime::Failure(Error error, const char* call) const {
   // meaning too, such as an invalid value. A call that cannot otherwise fail tells the two apart.
   int ordinal = 0;
   if (error != kNoDevice && hipGetDevice(&ordinal) == error) meaning = {Code::kAborted};
+  // In a client, the application would take the thread's last error for one of its own.
+  hipGetLastError();
   return meaning.Of(call, Cat(hipGetErrorName(error), " (", hipGetErrorString(error), ")"));
 }
 

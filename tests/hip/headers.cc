@@ -71,6 +71,9 @@ PAIR(FunctionHandle, hipFunction_t);
 CHECK_STRUCT(Uuid, hipUUID);
 CHECK_FIELD(hipUUID, bytes, text);
 
+CHECK_STRUCT(IpcHandle, hipIpcMemHandle_t);
+CHECK_FIELD(hipIpcMemHandle_t, reserved, bytes);
+
 CHECK_STRUCT(Location, hipMemLocation);
 CHECK_FIELD(hipMemLocation, type, type);
 CHECK_FIELD(hipMemLocation, id, id);

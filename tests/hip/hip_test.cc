@@ -9,9 +9,9 @@
 
 #include "backends/hip/code_object.h"
 #include "backends/hip/context.h"
+#include "backends/hip/mapping.h"
 #include "backends/hip/metadata.h"
 #include "backends/hip/two_way_handle.h"
-#include "backends/mapping.h"
 #include "tests/fakes/core/twin.h"
 #include "tests/fakes/fake_hip.h"
 #include "tests/gpu/absence.h"
@@ -167,6 +167,18 @@ TEST_F(HipBackend, ImportRefusesAnotherKindOfDescriptorOrTooLargeASize) {
         Outcome(device.Import(Must(device.Allocate(2 * kMiB)).get(), 2 * kMiB + 1, true).status()),
         FailedWith("INVALID_ARGUMENT", "smaller than the size"));
     EXPECT_EQ(fake.used_bytes(0), 0);
+  });
+}
+
+TEST_F(HipBackend, OnlyPlainMemoryIsSharedAndTheApplicationSeesNoErrorOfOurs) {
+  Run([&](backend::Device& device) {
+    const auto native = Must(hip::OpenNative("GPU-b00123456789abcd"));
+    const auto mapped = NewMemory(device, 1);
+    EXPECT_THAT(Outcome(native->Share(hip::PointerTo(mapped->address()), 1).status()),
+                FailedWith("INVALID_ARGUMENT", "hipMemMap"));
+    EXPECT_THAT(Outcome(native->Share(&device, 1).status()),
+                FailedWith("INVALID_ARGUMENT", "not of device memory"));
+    EXPECT_EQ(Must(hip::Runtime::Open()).hipGetLastError(), hip::kSuccess);
   });
 }
 

@@ -55,11 +55,6 @@ void AddressSpace::Map(uint64_t address, uint64_t size, std::shared_ptr<const Vr
   regions_[address] = std::make_shared<Region>(Region{size, data, std::move(vram), address});
 }
 
-bool AddressSpace::IsMapped(uint64_t address) {
-  const std::lock_guard lock(mutex_);
-  return Meeting(address, 1) != regions_.end();
-}
-
 void AddressSpace::Unmap(uint64_t address, uint64_t size) {
   const std::lock_guard lock(mutex_);
   const auto found = WholeMapping(address, size);
@@ -120,6 +115,12 @@ uint64_t AddressSpace::DeviceAddressOf(std::byte* host, int device) {
               found->second->access.at(device) != Access::kNone,
           "the address is not pinned for this device");
   return found->second->device_address + (AddressOf(host) - found->first);
+}
+
+int AddressSpace::OwnerOf(uint64_t address) {
+  const std::lock_guard lock(mutex_);
+  const auto found = Meeting(address, 1);
+  return found == regions_.end() ? Operand::kPageable : OperandAt(found, address).device;
 }
 
 Operand AddressSpace::Resolve(int device, uint64_t address, uint64_t size, Access needed) {

@@ -37,7 +37,6 @@ class AddressSpace {
 
   // No device has access at first.
   void Map(uint64_t address, uint64_t size, std::shared_ptr<const Vram> vram);
-  bool IsMapped(uint64_t address);
   void Unmap(uint64_t address, uint64_t size);
   // Whether a mapping is of the device's own memory or a peer's, as SetAccess requires.
   bool IsWithinReach(uint64_t address, uint64_t size, int device);
@@ -48,6 +47,9 @@ class AddressSpace {
   // Returns false unless a pinned range starts there.
   bool Unpin(std::byte* host);
   uint64_t DeviceAddressOf(std::byte* host, int device);
+
+  // The device whose memory is there, or one of Operand's two other kinds.
+  int OwnerOf(uint64_t address);
 
   Operand Resolve(int device, uint64_t address, uint64_t size, Access needed);
   // As a kernel meets memory: nothing if the device would fault there.

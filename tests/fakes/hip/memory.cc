@@ -1,4 +1,5 @@
-// Virtual memory management and registered host memory.
+// Virtual memory management, registered host memory and the plain allocator.
+#include <algorithm>
 #include <cstring>
 
 #include "tests/fakes/hip/state.h"
@@ -37,6 +38,11 @@ int DescriptorIn(const void* handle) {
   int fd = 0;
   std::memcpy(&fd, handle, sizeof fd);
   return fd;
+}
+
+bool IsMapping(const void* pointer) {
+  return state().memory.OwnerOf(AddressOf(pointer)) >= 0 &&
+         !state().plain.ExtentOf(AddressOf(pointer));
 }
 
 }  // namespace
@@ -139,7 +145,7 @@ Error hipMemGetAccess(Flags* access, const Location* location, void* start) {
   return Serve(__func__, [&] {
     DeviceAt(*location);
     *access = 0;  // The fake models it only for a fresh mapping.
-    return state().memory.IsMapped(AddressOf(start)) ? kSuccess : kInvalidValue;
+    return IsMapping(start) ? kSuccess : kInvalidValue;
   });
 }
 
@@ -171,12 +177,68 @@ Error hipHostGetDevicePointer(void** start, void* host, unsigned flags) {
 
 Error hipPointerGetAttribute(void* value, int attribute, void* pointer) {
   return Serve(__func__, [&] {
-    Require(attribute == kPointerMemoryType, "the fake does not model this attribute");
-    const int device =
-        state().memory.Resolve(CurrentDevice(), AddressOf(pointer), 1, Access::kRead).device;
+    const int device = state().memory.OwnerOf(AddressOf(pointer));
     if (device == Operand::kPageable) return kInvalidValue;
-    *static_cast<int*>(value) = device == Operand::kPinned ? kHostMemory : kDeviceMemory;
+    const std::vector<int>& visible = state().visible;
+    if (attribute == kPointerMemoryType) {
+      *static_cast<int*>(value) = device == Operand::kPinned ? kHostMemory : kDeviceMemory;
+    } else {
+      Require(attribute == kPointerOrdinal && device >= 0,
+              "the fake does not model this attribute");
+      *static_cast<int*>(value) =
+          static_cast<int>(std::find(visible.begin(), visible.end(), device) - visible.begin());
+    }
     return kSuccess;
+  });
+}
+
+Error hipMalloc(void** start, size_t size) {
+  return Serve(__func__, [&] {
+    *start = reinterpret_cast<void*>(state().plain.Allocate(CurrentDevice(), size));
+  });
+}
+
+Error hipFree(void* start) {
+  return Serve(__func__, [&] {
+    FinishDevice(CurrentDevice());
+    state().plain.Free(AddressOf(start));
+  });
+}
+
+Error hipMemGetAddressRange(void** base, size_t* size, void* pointer) {
+  return Serve(__func__, [&] {
+    // The real one gives a mapping's own range, which the fake does not keep.
+    const auto extent = IsMapping(pointer) ? PlainMemory::Extent{AddressOf(pointer), kGranularity}
+                                           : state().plain.ExtentOf(AddressOf(pointer));
+    if (!extent) return kNotFound;
+    *base = reinterpret_cast<void*>(extent->base);
+    *size = extent->size;
+    return kSuccess;
+  });
+}
+
+Error hipIpcGetMemHandle(IpcHandle* handle, void* base) {
+  return Serve(__func__, [&] {
+    Require(!IsMapping(base), "memory from hipMemMap could crash the kernel");
+    const auto shared = state().plain.Share(AddressOf(base));
+    if (shared) handle->bytes = *shared;
+    return shared ? kSuccess : kInvalidValue;
+  });
+}
+
+Error hipIpcOpenMemHandle(void** base, IpcHandle handle, unsigned flags) {
+  return Serve(__func__, [&] {
+    Require(flags == kIpcEnablesPeers, "the flag for peer access must be given");
+    const auto opened = state().plain.Open(CurrentDevice(), handle.bytes);
+    if (opened) *base = reinterpret_cast<void*>(*opened);
+    return opened ? kSuccess : kInvalidValue;
+  });
+}
+
+Error hipIpcCloseMemHandle(void* base) {
+  return Serve(__func__, [&] {
+    FinishDevice(CurrentDevice());
+    state().plain.Close(AddressOf(base));
   });
 }
 

@@ -3,11 +3,14 @@
 #include <sys/prctl.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "tests/fakes/core/visible.h"
 
 namespace acceld::fake::hip {
 namespace {
+
+thread_local Error last_error = kSuccess;
 
 // HIP chooses among those that the layer beneath it shows, and also obeys NVIDIA's variable.
 std::vector<int> VisibleDevices(const Machine& machine) {
@@ -57,6 +60,13 @@ Error Admit(std::string_view name) {
 Error Refuse(std::string_view name) {
   return ErrorFor(state().board, name, state().sticky_error, kOutOfMemory, kInvalidValue);
 }
+
+Error Remember(Error error) {
+  if (error != kSuccess && error != kNotReady) last_error = error;
+  return error;
+}
+
+Error hipGetLastError() { return std::exchange(last_error, kSuccess); }
 
 const char* hipGetErrorName(Error error) {
 #define FAKE_HIP_NAME(ours, theirs, value) {value, #theirs},

@@ -14,6 +14,7 @@
 #include "tests/fakes/core/address_space.h"
 #include "tests/fakes/core/engine.h"
 #include "tests/fakes/core/handles.h"
+#include "tests/fakes/core/plain.h"
 
 namespace acceld::fake::hip {
 
@@ -23,6 +24,10 @@ using namespace backend::hip;  // NOLINT(google-build-using-namespace): the inte
 #define FAKE_HIP_DECLARE(result, name, parameters) \
   extern "C" [[gnu::visibility("default")]] result name parameters;
 ACCELD_HIP_SYMBOLS(FAKE_HIP_DECLARE)
+// Only applications make these.
+FAKE_HIP_DECLARE(Error, hipMalloc, (void**, size_t))
+FAKE_HIP_DECLARE(Error, hipFree, (void*))
+FAKE_HIP_DECLARE(Error, hipStreamBeginCapture, (StreamHandle, int))
 #undef FAKE_HIP_DECLARE
 
 inline constexpr uint32_t kMaxThreads = 1024;
@@ -33,6 +38,7 @@ inline constexpr uint32_t kMaxSharedBytes = 64 * kKiB;
 struct Stream {
   int device;
   Engine engine;
+  std::atomic<bool> capturing = false;
 
   explicit Stream(int device);
   void Finish() { engine.Wait(engine.submitted()); }
@@ -73,6 +79,7 @@ struct State {
   std::atomic<int> sticky_error = 0;
 
   AddressSpace memory{machine};
+  PlainMemory plain{board, memory};
   Handles<MemoryHandle, Allocation> allocations{kInvalidValue};
   // ROCm 6 never gives back what a handle held.
   Handles<MemoryHandle, Allocation> leaked{kInvalidValue};
@@ -103,19 +110,22 @@ Error Admit(std::string_view name);
 // The error for the exception being handled.
 Error Refuse(std::string_view name);
 
+// Returns the error, which hipGetLastError then reports unless it is kSuccess or kNotReady.
+Error Remember(Error error);
+
 // Serves a call with `body`, which returns nothing or an Error, or throws.
 template <typename Body>
 Error Serve(std::string_view name, const Body& body) {
   try {
-    if (const Error refusal = Admit(name); refusal != kSuccess) return refusal;
+    if (const Error refusal = Admit(name); refusal != kSuccess) return Remember(refusal);
     if constexpr (std::is_void_v<decltype(body())>) {
       body();
       return kSuccess;
     } else {
-      return body();
+      return Remember(body());
     }
   } catch (...) {
-    return Refuse(name);
+    return Remember(Refuse(name));
   }
 }
 

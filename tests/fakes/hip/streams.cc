@@ -30,6 +30,11 @@ std::shared_ptr<Stream> StreamOf(const Event& event) {
   return stream;
 }
 
+// The real runtime takes any memory that it knows, though its header speaks only of signal memory.
+Operand WordAt(const Stream& stream, void* word, Access needed) {
+  return state().memory.Resolve(stream.device, AddressOf(word), sizeof(uint64_t), needed);
+}
+
 void RequireNoWaiter(const Event& event) {
   Require(event.waiters == 0, "the call would block until hipEventSynchronize has returned");
 }
@@ -52,6 +57,31 @@ Error hipStreamSynchronize(StreamHandle handle) {
 
 Error hipStreamDestroy(StreamHandle handle) {
   return Serve(__func__, [&] { state().streams.Remove(handle)->Finish(); });
+}
+
+Error hipStreamBeginCapture(StreamHandle handle, int /*mode*/) {
+  return Serve(__func__, [&] { state().streams.Get(handle)->capturing = true; });
+}
+
+Error hipStreamIsCapturing(StreamHandle handle, int* capture) {
+  return Serve(__func__, [&] { *capture = state().streams.Get(handle)->capturing ? 1 : 0; });
+}
+
+Error hipStreamWaitValue64(StreamHandle handle, void* word, uint64_t value, unsigned flags,
+                           uint64_t mask) {
+  return Serve(__func__, [&] {
+    Require(flags == kWaitForAtLeast && mask == UINT64_MAX, "the fake does not model this wait");
+    const auto stream = state().streams.Get(handle);
+    stream->engine.SubmitPark(WordAt(*stream, word, Access::kRead), value);
+  });
+}
+
+Error hipStreamWriteValue64(StreamHandle handle, void* word, uint64_t value, unsigned flags) {
+  return Serve(__func__, [&] {
+    Require(flags == 0, "the flags must be 0");
+    const auto stream = state().streams.Get(handle);
+    stream->engine.SubmitStore(WordAt(*stream, word, Access::kReadWrite), value);
+  });
 }
 
 Error hipEventCreateWithFlags(EventHandle* handle, unsigned flags) {
