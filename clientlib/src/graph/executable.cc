@@ -44,7 +44,7 @@ Status Executable::Launch(Queue& queue, std::span<const acceld_view> views,
     // Without the lock: a launch on another queue may be what this one's commands wait for.
     const uint32_t room = batch_.size();
     lock.unlock();
-    const Status reserved = queue.Reserve(room, kForever);
+    Status reserved = queue.Reserve(room, kForever);
     if (!reserved.ok() && !queue.failure()) return reserved;
     lock.lock();
   }
