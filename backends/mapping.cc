@@ -16,17 +16,18 @@ Status NoDriver(std::string_view vendor) {
 
 Result<std::unique_ptr<DeviceMapping>> MapDeviceMemory(std::string_view vendor,
                                                        std::string_view uuid, int fd, uint64_t size,
-                                                       bool writable, void* /*context*/) {
+                                                       bool writable, void* context) {
   if (vendor == kCuda) return cuda::Map(uuid, fd, size, writable);
   if (vendor == kHip) return hip::Map(uuid, fd, size, writable);
-  if (vendor == kZe) return ze::Map(uuid, fd, size);
+  if (vendor == kZe) return ze::Map(uuid, fd, size, context);
   return Fail(Code::kUnimplemented, "this build of libacceld cannot map memory of ", Quote(vendor));
 }
 
 Result<std::unique_ptr<NativeDevice>> OpenNative(std::string_view vendor, std::string_view uuid,
-                                                 void* /*context*/) {
+                                                 void* context) {
   if (vendor == kCuda) return cuda::OpenNative(uuid);
   if (vendor == kHip) return hip::OpenNative(uuid);
+  if (vendor == kZe) return ze::OpenNative(uuid, context);
   return NoDriver(vendor);
 }
 

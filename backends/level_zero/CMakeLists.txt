@@ -19,7 +19,7 @@ endif()
 add_library(acceld_ze_headers INTERFACE)
 target_include_directories(acceld_ze_headers SYSTEM INTERFACE ${ACCELD_LEVEL_ZERO_INCLUDE_DIR})
 
-target_sources(acceld_mapping PRIVATE context.cc driver.cc mapping.cc memory.cc)
+target_sources(acceld_mapping PRIVATE context.cc driver.cc events.cc mapping.cc memory.cc native.cc)
 target_link_libraries(acceld_mapping PRIVATE acceld_ze_headers)
 target_sources(acceld_backends PRIVATE backend.cc device.cc module.cc spirv.cc stream.cc)
 target_link_libraries(acceld_backends PRIVATE acceld_ze_headers)

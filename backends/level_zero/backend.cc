@@ -67,7 +67,7 @@ class ZeBackend final : public Backend {
 
   Result<std::unique_ptr<Device>> Open(std::string_view uuid) override {
     const TracingBan ban;
-    return MakeDevice(TRY(Context::Create(driver_, uuid)));
+    return MakeDevice(TRY(Context::Open(driver_, uuid)));
   }
 
  private:

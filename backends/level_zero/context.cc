@@ -64,6 +64,16 @@ Status CheckSharesMemory(const Driver& driver, const Gpu& gpu) {
               " cannot share memory between processes: its driver lacks dma-buf export or import");
 }
 
+Result<Owned<ze_context_handle_t>> CreateFor(const Driver& driver, const Gpu& gpu) {
+  const ze_context_desc_t description{ZE_STRUCTURE_TYPE_CONTEXT_DESC};
+  ze_device_handle_t device = gpu.handle;
+  ze_context_handle_t handle = nullptr;
+  TRY(ZE_CALL(driver, zeContextCreateEx, gpu.owner, &description, 1, &device, &handle));
+  return Owned<ze_context_handle_t>(handle, driver.zeContextDestroy);
+}
+
+ze_result_t LeaveAlone(ze_context_handle_t /*borrowed*/) { return ZE_RESULT_SUCCESS; }
+
 }  // namespace
 
 bool Gpu::Has(std::string_view extension) const {
@@ -95,8 +105,8 @@ Result<bool> CanAddress(const Driver& driver, const Gpu& user, const Gpu& owner)
   return can != 0;
 }
 
-Result<std::unique_ptr<const Context>> Context::Create(const Driver& driver,
-                                                       std::string_view uuid) {
+Result<std::unique_ptr<const Context>> Context::Open(const Driver& driver, std::string_view uuid,
+                                                     void* theirs) {
   std::vector<Gpu> gpus = TRY(VisibleGpus(driver));
   const auto gpu =
       std::find_if(gpus.begin(), gpus.end(), [&](const Gpu& seen) { return seen.uuid == uuid; });
@@ -106,10 +116,9 @@ Result<std::unique_ptr<const Context>> Context::Create(const Driver& driver,
   }
   TRY(CheckDriverIsRecent(driver, *gpu));
   TRY(CheckSharesMemory(driver, *gpu));
-  const ze_context_desc_t description{ZE_STRUCTURE_TYPE_CONTEXT_DESC};
-  ze_context_handle_t handle = nullptr;
-  TRY(ZE_CALL(driver, zeContextCreateEx, gpu->owner, &description, 1, &gpu->handle, &handle));
-  return std::unique_ptr<const Context>(new Context(driver, std::move(*gpu), handle));
+  Owned<ze_context_handle_t> handle(static_cast<ze_context_handle_t>(theirs), LeaveAlone);
+  if (!handle) handle = TRY(CreateFor(driver, *gpu));
+  return std::unique_ptr<const Context>(new Context(driver, std::move(*gpu), std::move(handle)));
 }
 
 }  // namespace acceld::backend::ze

@@ -31,13 +31,16 @@ Result<std::vector<Gpu>> VisibleGpus(const Driver& driver);
 // Whether `user` can address the memory of `owner`, another GPU.
 Result<bool> CanAddress(const Driver& driver, const Gpu& user, const Gpu& owner);
 
-// A context that holds one GPU. In one that holds several, Intel's driver maps system memory for
-// only the first.
+// A GPU and a context that holds it.
 class Context {
  public:
+  // Borrows `theirs`, a client's ze_context_handle_t, or else makes a context for that GPU alone:
+  // in one that holds several, Intel's driver maps system memory for only the first.
+  //
   // Fails with kNotFound if this process cannot see the GPU, with kFailedPrecondition if its driver
   // is too old, and with kUnimplemented if it cannot share memory between processes.
-  static Result<std::unique_ptr<const Context>> Create(const Driver& driver, std::string_view uuid);
+  static Result<std::unique_ptr<const Context>> Open(const Driver& driver, std::string_view uuid,
+                                                     void* theirs = nullptr);
 
   const Driver& driver() const { return driver_; }
   const Gpu& gpu() const { return gpu_; }
@@ -45,8 +48,8 @@ class Context {
   ze_context_handle_t handle() const { return handle_.get(); }
 
  private:
-  Context(const Driver& driver, Gpu gpu, ze_context_handle_t handle)
-      : driver_(driver), gpu_(std::move(gpu)), handle_(handle, driver.zeContextDestroy) {}
+  Context(const Driver& driver, Gpu gpu, Owned<ze_context_handle_t> handle)
+      : driver_(driver), gpu_(std::move(gpu)), handle_(std::move(handle)) {}
 
   Driver driver_;
   Gpu gpu_;

@@ -64,9 +64,10 @@ class ZeDevice final : public Device {
     const void* pointer = allocation.get();
     // The padding too, since whoever holds the descriptor can read it.
     TRY(Zero(reinterpret_cast<Address>(pointer), RoundUp(size, kGranularity)));
-    const std::optional<uint64_t> id = TRY(IdOf(pointer));
-    posix::Fd fd = TRY(allocator_.Export(std::move(allocation)));
-    if (TRY(IdOf(pointer)) == id) {
+    const std::optional<Identity> identity = TRY(Identify(*context_, pointer));
+    posix::Fd fd = TRY(DescriptorOf(*context_, pointer));
+    allocation.reset();
+    if (TRY(Identify(*context_, pointer)) == identity) {
       return Fail(Code::kFailedPrecondition,
                   "the driver keeps exported memory for reuse, so two buffers could share bytes; "
                   "its cache of device allocations must be off");
@@ -125,13 +126,6 @@ class ZeDevice final : public Device {
     TRY(stream->Mark());
     while (TRY(stream->Reached()) == 0) stream->Await(1);
     return {};
-  }
-
-  // Nothing if the driver knows of no allocation there.
-  Result<std::optional<uint64_t>> IdOf(const void* pointer) const {
-    ze_memory_allocation_properties_t found{ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES};
-    TRY(ZE_CALL(driver_, zeMemGetAllocProperties, context_->handle(), pointer, &found, nullptr));
-    return found.type == ZE_MEMORY_TYPE_UNKNOWN ? std::nullopt : std::optional(found.id);
   }
 
   Result<std::unique_ptr<Memory>> MapHostMemory(const Memory& host) const {

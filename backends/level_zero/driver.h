@@ -32,6 +32,7 @@
   X(zeMemAllocDevice)                       \
   X(zeMemAllocHost)                         \
   X(zeMemGetAllocProperties)                \
+  X(zeMemGetAddressRange)                   \
   X(zeMemFree)                              \
   X(zeMemFreeExt)                           \
   X(zeCommandListCreateImmediate)           \
@@ -45,6 +46,7 @@
   X(zeEventPoolDestroy)                     \
   X(zeEventCreate)                          \
   X(zeEventQueryStatus)                     \
+  X(zeEventHostSignal)                      \
   X(zeEventHostReset)                       \
   X(zeEventDestroy)                         \
   X(zeModuleCreate)                         \

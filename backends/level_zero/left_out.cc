@@ -4,19 +4,21 @@
 
 namespace acceld::backend::ze {
 
-constexpr const char* kLeftOut = " left Level Zero out: " ACCELD_ZE_LEFT_OUT;
+namespace {
 
-Result<std::unique_ptr<Backend>> Load() {
-  return Fail(Code::kUnimplemented, "this build of acceld", kLeftOut);
+Status Absent(const char* from = "libacceld") {
+  return Fail(Code::kUnimplemented, "this build of ", from,
+              " left Level Zero out: " ACCELD_ZE_LEFT_OUT);
 }
 
-Result<std::unique_ptr<DeviceMapping>> Map(std::string_view /*uuid*/, int /*fd*/,
-                                           uint64_t /*size*/) {
-  return Fail(Code::kUnimplemented, "this build of libacceld", kLeftOut);
-}
+}  // namespace
 
-Result<std::vector<std::string>> VisibleUuids() {
-  return Fail(Code::kUnimplemented, "this build of libacceld", kLeftOut);
+Result<std::unique_ptr<Backend>> Load() { return Absent("acceld"); }
+
+Result<std::unique_ptr<DeviceMapping>> Map(std::string_view, int, uint64_t, void*) {
+  return Absent();
 }
+Result<std::unique_ptr<NativeDevice>> OpenNative(std::string_view, void*) { return Absent(); }
+Result<std::vector<std::string>> VisibleUuids() { return Absent(); }
 
 }  // namespace acceld::backend::ze

@@ -29,11 +29,12 @@ class ZeMapping final : public DeviceMapping {
 
 }  // namespace
 
-Result<std::unique_ptr<DeviceMapping>> Map(std::string_view uuid, int fd, uint64_t size) {
-  auto context = TRY(Context::Create(TRY(Driver::Open()), uuid));
+Result<std::unique_ptr<DeviceMapping>> Map(std::string_view uuid, int fd, uint64_t size,
+                                           void* context) {
+  auto opened = TRY(Context::Open(TRY(Driver::Open()), uuid, context));
   Allocation allocation;
-  if (size > 0) allocation = TRY(TRY(Allocator::Create(*context)).Import(fd, size));
-  return std::make_unique<ZeMapping>(std::move(context), std::move(allocation));
+  if (size > 0) allocation = TRY(TRY(Allocator::Create(*opened)).Import(fd, size));
+  return std::make_unique<ZeMapping>(std::move(opened), std::move(allocation));
 }
 
 Result<std::vector<std::string>> VisibleUuids() {

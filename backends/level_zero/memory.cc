@@ -41,12 +41,38 @@ Result<Allocation> MakeResident(const Context& context, void* pointer, uint64_t 
 
 }  // namespace
 
+Result<std::optional<Identity>> Identify(const Context& context, const void* pointer) {
+  ze_memory_allocation_properties_t found{ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES};
+  ze_device_handle_t device = nullptr;
+  TRY(ZE_CALL(context.driver(), zeMemGetAllocProperties, context.handle(), pointer, &found,
+              &device));
+  if (found.type == ZE_MEMORY_TYPE_UNKNOWN) return std::nullopt;
+  return Identity{found.id, found.type, device};
+}
+
+Status CheckHolds(const Context& context, const void* start, uint64_t size) {
+  size_t room = 0;
+  TRY(ZE_CALL(context.driver(), zeMemGetAddressRange, context.handle(), start, nullptr, &room));
+  return CheckRange(0, size, room).In("the allocation ends sooner");
+}
+
+Result<posix::Fd> DescriptorOf(const Context& context, const void* start) {
+  ze_external_memory_export_fd_t exported{ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD, nullptr,
+                                          ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF, -1};
+  ze_memory_allocation_properties_t properties{ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES,
+                                               &exported};
+  TRY(ZE_CALL(context.driver(), zeMemGetAllocProperties, context.handle(), start, &properties,
+              nullptr));
+  // The driver closes its own when the allocation is freed.
+  return posix::Fd::Duplicate(exported.fd);
+}
+
 // The specification does not say who closes an imported descriptor, and Intel's driver began to in
 // 2026. One left open holds GPU memory for good, and one closed twice may be somebody else's by
 // then. So this finds out, with a dma-buf that no other thread could open under the same number.
 Result<Allocator> Allocator::Create(const Context& context) {
   Allocator allocator(context);
-  const posix::Fd sample = TRY(allocator.Export(TRY(allocator.Allocate(1))));
+  const posix::Fd sample = TRY(DescriptorOf(context, TRY(allocator.Allocate(1)).get()));
   posix::Fd lent = TRY(posix::Fd::Duplicate(sample.get()));
   const Allocation imported(TRY(allocator.ImportRaw(lent.get(), 1)), {&context});
   allocator.import_closes_ = !IsDescriptorOf(lent.get(), sample);
@@ -60,22 +86,19 @@ Result<Allocation> Allocator::Allocate(uint64_t size) const {
   return MakeResident(*context_, TRY(AllocateWith(&exportable, size)), size);
 }
 
-Result<posix::Fd> Allocator::Export(Allocation allocation) const {
-  ze_external_memory_export_fd_t exported{ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD, nullptr,
-                                          ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF, -1};
-  ze_memory_allocation_properties_t properties{ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES,
-                                               &exported};
-  TRY(ZE_CALL(context_->driver(), zeMemGetAllocProperties, context_->handle(), allocation.get(),
-              &properties, nullptr));
-  // The driver closes its own when the allocation is freed.
-  return posix::Fd::Duplicate(exported.fd);
-}
-
 Result<Allocation> Allocator::Import(int fd, uint64_t size) const {
   posix::Fd lent = TRY(posix::Fd::Duplicate(fd));
-  void* pointer = TRY(ImportRaw(lent.get(), size));
+  const Result<void*> pointer = ImportRaw(lent.get(), size);
+  if (pointer.status().code() == Code::kInternal) {
+    return Fail(Code::kInvalidArgument, "the descriptor is not a dma-buf that this GPU can use: ",
+                pointer.status().message());
+  }
+  TRY(pointer.status());
   if (import_closes_) lent.release();
-  return MakeResident(*context_, pointer, size);
+  Allocation allocation(*pointer, {context_});
+  // The driver maps the whole dma-buf, and takes no notice of the size.
+  TRY(CheckHolds(*context_, *pointer, size));
+  return MakeResident(*context_, allocation.release(), size);
 }
 
 Result<Allocation> Allocator::AllocateHost(uint64_t size, const void* extension,

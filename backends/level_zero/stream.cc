@@ -6,14 +6,13 @@
 #include <thread>
 
 #include "backends/gpu/event_stream.h"
+#include "backends/level_zero/events.h"
 #include "backends/level_zero/module.h"
 
 namespace acceld::backend::ze {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-constexpr uint32_t kEventsPerPool = 128;
 
 // The driver works out the offsets within one region copy or fill in 32 bits.
 constexpr uint64_t kMaxSpan = 2 * kGiB;
@@ -86,29 +85,12 @@ class ZeStream final : public gpu::EventStream {
   // The GPU makes every copy, even from host to host, so no address needs special care.
   Result<bool> IsHostMemory(Address /*address*/) override { return false; }
 
-  Status AddEventPool() {
-    const ze_event_pool_desc_t description{ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, nullptr,
-                                           ZE_EVENT_POOL_FLAG_HOST_VISIBLE, kEventsPerPool};
-    ze_device_handle_t device = context_.device();
-    ze_event_pool_handle_t pool = nullptr;
-    TRY(ZE_CALL(driver_, zeEventPoolCreate, context_.handle(), &description, 1, &device, &pool));
-    pools_.emplace_back(pool, driver_.zeEventPoolDestroy);
-    next_index_ = 0;
-    return {};
-  }
+  Status ReserveEvents() { return pools_.Reserve(); }
 
  private:
   static ze_event_handle_t Native(Event event) { return static_cast<ze_event_handle_t>(event); }
 
-  Result<Event> CreateEvent() override {
-    if (next_index_ == kEventsPerPool) TRY(AddEventPool());
-    // At this scope the GPU's caches are flushed for the host and for peers.
-    const ze_event_desc_t description{ZE_STRUCTURE_TYPE_EVENT_DESC, nullptr, next_index_++,
-                                      ZE_EVENT_SCOPE_FLAG_HOST, ZE_EVENT_SCOPE_FLAG_HOST};
-    ze_event_handle_t event = nullptr;
-    TRY(ZE_CALL(driver_, zeEventCreate, pools_.back().get(), &description, &event));
-    return event;
-  }
+  Result<Event> CreateEvent() override { return TRY(pools_.CreateEvent()); }
 
   Status Record(Event event) override {
     TRY(ZE_CALL(driver_, zeEventHostReset, Native(event)));
@@ -161,8 +143,7 @@ class ZeStream final : public gpu::EventStream {
 
   const Context& context_;
   const Driver& driver_;
-  std::vector<Owned<ze_event_pool_handle_t>> pools_;
-  uint32_t next_index_ = kEventsPerPool;  // In the last pool.
+  EventPools pools_{context_};
   Owned<ze_command_list_handle_t> list_;
   bool unfenced_ = false;  // There are commands after the last barrier.
   Event last_recorded_ = nullptr;
@@ -198,7 +179,7 @@ Result<std::unique_ptr<NativeStream>> CreateNativeStream(const Context& context,
               &description, &list));
   auto stream = std::make_unique<ZeStream>(context, list);
   // A pool takes memory, which is better asked for here than on the ring thread.
-  TRY(stream->AddEventPool());
+  TRY(stream->ReserveEvents());
   return stream;
 }
 

@@ -7,9 +7,11 @@
 #include <thread>
 
 #include "backends/level_zero/backend.h"
+#include "backends/level_zero/mapping.h"
 #include "backends/level_zero/memory.h"
 #include "backends/level_zero/spirv.h"
 #include "backends/registry.h"
+#include "tests/fakes/core/vram.h"
 #include "tests/fakes/fake_ze.h"
 #include "tests/gpu/absence.h"
 #include "tests/gpu/bare_device.h"
@@ -272,6 +274,18 @@ TEST_P(ZeBackend, AnAllocationThatFailsAtAnyStepLeavesNothingBehind) {
   });
 }
 
+TEST_P(ZeBackend, RefusesADescriptorThatIsNoDmaBufOrIsTooSmall) {
+  Run([&](const Opened& gpu) {
+    const posix::Fd small = Must(gpu.device->Allocate(1));
+    const size_t before = OpenDescriptors(getpid());
+    EXPECT_THAT(Outcome(gpu.device->Import(STDERR_FILENO, 1, true).status()),
+                FailedWith("INVALID_ARGUMENT", "not a dma-buf"));
+    EXPECT_THAT(Outcome(gpu.device->Import(small.get(), 64 * kGiB, true).status()),
+                FailedWith("OUT_OF_RANGE", "the allocation ends sooner"));
+    EXPECT_EQ(OpenDescriptors(getpid()), before);
+  });
+}
+
 TEST_P(ZeBackend, CopiesRegionsThatSpanMoreThan32Bits) {
   Run([&](const Opened& gpu) {
     const auto memory = gpu.NewMemory(5 * kGiB + 1);
@@ -369,6 +383,84 @@ TEST(ZeReuse, ADriverThatWouldGiveTwoBuffersTheSameBytesIsStoppedOrRefused) {
             0);
 }
 
+// ---- In a client's own context ----
+
+// What an application has made on the first GPU.
+struct Application {
+  Application() {
+    const ze_command_queue_desc_t queue{.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+                                        .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS};
+    ze_command_list_handle_t made = nullptr;
+    Must(ZE_CALL(api, zeCommandListCreateImmediate, context->handle(), context->device(), &queue,
+                 &made));
+    list.reset(made);
+  }
+
+  void Copy(void* dst, const void* src, size_t size) const {
+    Must(ZE_CALL(api, zeCommandListAppendMemoryCopy, list.get(), dst, src, size, nullptr, 0,
+                 nullptr));
+  }
+
+  ze::Driver api = Must(ze::Driver::Open());
+  std::unique_ptr<const ze::Context> context = Must(ze::Context::Open(api, kFirstUuid));
+  ze::Allocator allocator = Must(ze::Allocator::Create(*context));
+  std::unique_ptr<backend::NativeDevice> native =
+      Must(ze::OpenNative(kFirstUuid, context->handle()));
+  ze::Owned<ze_command_list_handle_t> list{nullptr, api.zeCommandListDestroy};
+};
+
+TEST_P(ZeBackend, AClientsListUsesAMappingOnlyAfterEachRelease) {
+  Run([&](const Opened& gpu) {
+    const Application app;
+    const posix::Fd fd = Must(gpu.device->Allocate(1));
+    const auto memory = Must(gpu.device->Import(fd.get(), 1, true));
+    const auto mapping = Must(ze::Map(kFirstUuid, fd.get(), 1, app.context->handle()));
+    const ze::Allocation seen = Must(app.allocator.AllocateHost(256));
+    auto* bytes = static_cast<uint8_t*>(seen.get());
+    const auto link = Must(app.native->Link(app.list.get()));
+    // The second round uses the first one's events again.
+    for (const uint64_t first : {1, 101}) {
+      for (uint64_t i = first; i < first + 100; ++i) {
+        Must(link->Hold(2 * i - 1));
+        app.Copy(bytes + i, mapping->data(), 1);
+        Must(link->Mark(2 * i));
+      }
+      for (uint64_t i = first; i < first + 100; ++i) {
+        Must(gpu.stream->Fill(memory->address(), 1, i));
+        gpu.Finish();
+        ASSERT_EQ(link->Reached(), 2 * i - 2);
+        link->Release(2 * i - 1);
+        ASSERT_TRUE(Eventually([&] { return link->Reached() == 2 * i; }));
+        ASSERT_EQ(bytes[i], i);
+      }
+    }
+    EXPECT_LT(fake.count("zeEventCreate"), 210);
+  });
+}
+
+TEST_P(ZeBackend, AClientSharesOnlyTheStartOfItsOwnAllocationOnThatGpu) {
+  Run([&](const Opened& gpu) {
+    const Application app;
+    const ze::Allocation own = Must(app.allocator.Allocate(kMiB));
+    const auto refusal = [&](const void* pointer, uint64_t size) {
+      return Outcome(app.native->Share(pointer, size).status());
+    };
+    EXPECT_THAT(refusal(&app, 1), FailedWith("INVALID_ARGUMENT", "not of device memory"));
+    EXPECT_THAT(refusal(static_cast<char*>(own.get()) + 8, 1),
+                FailedWith("INVALID_ARGUMENT", "the start of an allocation"));
+    EXPECT_THAT(refusal(own.get(), kMiB + 1), FailedWith("OUT_OF_RANGE", "ends sooner"));
+    EXPECT_THAT(
+        Outcome(
+            Must(ze::OpenNative(kSecondUuid, app.context->handle()))->Share(own.get(), 1).status()),
+        FailedWith("INVALID_ARGUMENT", "another GPU"));
+    EXPECT_THAT(Outcome(ze::OpenNative(kFirstUuid, nullptr).status()),
+                FailedWith("INVALID_ARGUMENT", "pass its handle"));
+    const auto shared =
+        Must(gpu.device->Import(Must(app.native->Share(own.get(), 4)).fd.get(), 4, true));
+    EXPECT_EQ(gpu.Read(shared->address(), Shape::Contiguous(4)), Filled(4, fake::kDirt));
+  });
+}
+
 // ---- SPIR-V ----
 
 // A word for each parameter: its size, or * for a pointer.
@@ -423,8 +515,8 @@ TEST(FakeZeDriver, ReordersWithoutABarrierAndReportsWhatTheSpecificationForbids)
   FakeZe fake;
   const auto misuse = [] {
     const ze::Driver api = Must(ze::Driver::Open());
-    const auto context = Must(ze::Context::Create(api, kFirstUuid));
-    const auto other = Must(ze::Context::Create(api, kSecondUuid));
+    const auto context = Must(ze::Context::Open(api, kFirstUuid));
+    const auto other = Must(ze::Context::Open(api, kSecondUuid));
     const auto word = Must(Must(ze::Allocator::Create(*context)).AllocateHost(64));
     const auto foreign = Must(Must(ze::Allocator::Create(*other)).AllocateHost(64));
     EXPECT_EQ(api.zeDeviceGetProperties(context->device(), nullptr),

@@ -176,8 +176,11 @@ ze_result_t GetStatus(ze_device_handle_t device) {
 ze_result_t CreateContext(ze_driver_handle_t driver, const ze_context_desc_t* description,
                           uint32_t count, ze_device_handle_t* devices, ze_context_handle_t* out) {
   RequirePlain(description, ZE_STRUCTURE_TYPE_CONTEXT_DESC);
-  Require(count > 0, "a context of all devices is not modelled");
   auto context = std::make_shared<Context>();
+  for (const auto& device : state().devices.All()) {
+    if (count == 0 && device->number >= 0 && device->driver == state().drivers.Get(driver).get())
+      context->devices.push_back(device->number);
+  }
   for (uint32_t i = 0; i < count; ++i) {
     Require(state().devices.Get(devices[i])->driver == state().drivers.Get(driver).get(),
             "the device is of another driver");
@@ -185,6 +188,11 @@ ze_result_t CreateContext(ze_driver_handle_t driver, const ze_context_desc_t* de
   }
   *out = state().contexts.Add(std::move(context));
   return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t CreateContextOfAll(ze_driver_handle_t driver, const ze_context_desc_t* description,
+                               ze_context_handle_t* out) {
+  return CreateContext(driver, description, 0, nullptr, out);
 }
 
 ze_result_t DestroyContext(ze_context_handle_t context) {
@@ -234,6 +242,7 @@ FAKE_ZE_TABLE(Device, ze_device_dditable_t) {
 }
 
 FAKE_ZE_TABLE(Context, ze_context_dditable_t) {
+  table->pfnCreate = FAKE_ZE_CALL(zeContextCreate, CreateContextOfAll);
   table->pfnCreateEx = FAKE_ZE_CALL(zeContextCreateEx, CreateContext);
   table->pfnDestroy = FAKE_ZE_CALL(zeContextDestroy, DestroyContext);
   table->pfnMakeMemoryResident = FAKE_ZE_CALL(zeContextMakeMemoryResident, MakeResident);

@@ -45,6 +45,14 @@ struct Event {
   const uint32_t index;
   const bool flushes_for_host;
   std::atomic<uint64_t> word = kClear;
+  std::weak_ptr<Engine> waiter;  // The last list to wait for it, until this ticket.
+  uint64_t waits_until = 0;
+
+  // Whether a list has yet to signal it, or to get past it.
+  bool InUse() const {
+    const auto engine = waiter.lock();
+    return word == kPromised || (engine && !engine->Done(waits_until));
+  }
 };
 
 namespace {
@@ -138,22 +146,34 @@ ze_result_t AppendLaunch(ze_command_list_handle_t handle, ze_kernel_handle_t ker
 }
 
 ze_result_t AppendBarrier(ze_command_list_handle_t handle, ze_event_handle_t signal, uint32_t waits,
-                          ze_event_handle_t* /*events*/) {
-  Require(waits == 0, "waiting for events is not modelled");
+                          ze_event_handle_t* events) {
   const auto list = state().lists.Get(handle);
   const auto lock = Exclusively(list->mutex);
+  const auto own = [&](ze_event_handle_t named) {
+    auto event = state().events.Get(named);
+    Require(event->pool->context == list->context, "the event is of another context");
+    return event;
+  };
+  const auto word_of = [](const std::shared_ptr<Event>& event) {
+    return Operand{reinterpret_cast<std::byte*>(&event->word), Operand::kPinned, event};
+  };
   if (!list->unfenced.empty()) {
     list->engine->SubmitGraph(std::exchange(list->unfenced, {}));
     list->last_work = list->engine->submitted();
   }
+  for (uint32_t i = 0; i < waits; ++i) {
+    const auto awaited = own(events[i]);
+    list->engine->SubmitPark(word_of(awaited), Event::kSignalled);
+    awaited->waiter = list->engine;
+    awaited->waits_until = list->last_work = list->engine->submitted();
+  }
   if (signal == nullptr) return ZE_RESULT_SUCCESS;
-  const auto event = state().events.Get(signal);
-  Require(event->pool->context == list->context, "the event is of another context");
+  Require(waits == 0, "a barrier that waits for events does not wait for earlier commands");
+  const auto event = own(signal);
   Require(event->word.exchange(Event::kPromised) == Event::kClear,
           "the event is used again without a reset",
           ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT);
-  list->engine->SubmitStore({reinterpret_cast<std::byte*>(&event->word), Operand::kPinned, event},
-                            Event::kSignalled);
+  list->engine->SubmitStore(word_of(event), Event::kSignalled);
   return ZE_RESULT_SUCCESS;
 }
 
@@ -188,8 +208,7 @@ ze_result_t DestroyEvent(ze_event_handle_t handle) {
   const auto event = state().events.Remove(handle);
   const std::lock_guard lock(event->pool->mutex);
   event->pool->taken.erase(event->index);
-  Require(event->word != Event::kPromised, "a list has yet to signal the event",
-          ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE);
+  Require(!event->InUse(), "a list has yet to use the event", ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE);
   return ZE_RESULT_SUCCESS;
 }
 
@@ -206,8 +225,15 @@ ze_result_t QueryEvent(ze_event_handle_t handle) {
 }
 
 ze_result_t ResetEvent(ze_event_handle_t handle) {
-  Require(HostEvent(handle)->word.exchange(Event::kClear) != Event::kPromised,
-          "a list has yet to signal the event");
+  const auto event = HostEvent(handle);
+  Require(!event->InUse(), "a list has yet to use the event");
+  event->word = Event::kClear;
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t SignalEvent(ze_event_handle_t handle) {
+  Require(HostEvent(handle)->word.exchange(Event::kSignalled) == Event::kClear,
+          "the event is used again without a reset");
   return ZE_RESULT_SUCCESS;
 }
 
@@ -241,6 +267,7 @@ FAKE_ZE_TABLE(Event, ze_event_dditable_t) {
   table->pfnCreate = FAKE_ZE_CALL(zeEventCreate, CreateEvent);
   table->pfnDestroy = FAKE_ZE_CALL(zeEventDestroy, DestroyEvent);
   table->pfnQueryStatus = FAKE_ZE_CALL(zeEventQueryStatus, QueryEvent);
+  table->pfnHostSignal = FAKE_ZE_CALL(zeEventHostSignal, SignalEvent);
   table->pfnHostReset = FAKE_ZE_CALL(zeEventHostReset, ResetEvent);
   return ZE_RESULT_SUCCESS;
 }

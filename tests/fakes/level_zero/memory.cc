@@ -94,7 +94,6 @@ ze_result_t AllocDevice(ze_context_handle_t handle, const ze_device_mem_alloc_de
   const Extensions extensions(description->pNext);
   Require(extensions.mapping == nullptr, "system memory is mapped by zeMemAllocHost");
   extensions.RequireFor(size);
-  if (size > s.machine.device_bytes) return ZE_RESULT_ERROR_UNSUPPORTED_SIZE;
   if (extensions.exporting != nullptr) RequireDmaBuf(extensions.exporting->flags);
 
   const std::lock_guard lock(s.mutex);
@@ -103,12 +102,17 @@ ze_result_t AllocDevice(ze_context_handle_t handle, const ze_device_mem_alloc_de
   allocation.imported = extensions.importing != nullptr;
   if (allocation.imported) {
     RequireDmaBuf(extensions.importing->flags);
+    // Nobody can tell beforehand, so these are no breaches. Nor does the driver check the size.
+    if (!Vram::IsExported(s.board, extensions.importing->fd))
+      return ZE_RESULT_ERROR_INVALID_ARGUMENT;
     allocation.vram = std::make_shared<Vram>(Vram::Import(s.board, extensions.importing->fd));
-    Require(size <= allocation.vram->size(), "the size is more than the dma-buf's");
-    Require(s.machine.islands.at(number) == s.machine.islands.at(allocation.vram->device()),
-            "the device has no peer access to that memory");
+    if (s.machine.islands.at(number) != s.machine.islands.at(allocation.vram->device()))
+      return ZE_RESULT_ERROR_INVALID_ARGUMENT;
+    allocation.size = std::min(size, allocation.vram->size());
     if (!s.old) close(extensions.importing->fd);
   } else {
+    if (size > s.machine.device_bytes) return ZE_RESULT_ERROR_UNSUPPORTED_SIZE;
+    allocation.resident = 1U << number;
     for (const auto& [address, cached] : s.allocations) {
       if (cached.context != nullptr || cached.size != size) continue;
       allocation.id = cached.id;
@@ -120,6 +124,8 @@ ze_result_t AllocDevice(ze_context_handle_t handle, const ze_device_mem_alloc_de
   }
   const uint64_t address = s.memory.Reserve(allocation.vram->size());
   s.memory.Map(address, allocation.vram->size(), allocation.vram);
+  if (!allocation.imported)
+    s.memory.SetAccess(address, allocation.vram->size(), number, Access::kReadWrite);
   return Add(address, std::move(allocation), out);
 }
 
@@ -202,11 +208,21 @@ ze_result_t GetAllocProperties(ze_context_handle_t handle, const void* pointer,
   if (auto* wanted = static_cast<ze_external_memory_export_fd_t*>(properties->pNext)) {
     RequirePlain(wanted, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD);
     RequireDmaBuf(wanted->flags);
-    Require(allocation.exportable && allocation.context == context.get(),
-            "the allocation was not made in this context to be exported");
+    Require(allocation.context == context.get(), "the memory is not of this context");
+    if (!allocation.exportable) return ZE_RESULT_ERROR_INVALID_ARGUMENT;
     if (allocation.exported < 0) allocation.exported = allocation.vram->Export();
     wanted->fd = allocation.exported;
   }
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t GetAddressRange(ze_context_handle_t handle, const void* pointer, void** base,
+                            size_t* size) {
+  const auto context = state().contexts.Get(handle);
+  const std::lock_guard lock(state().mutex);
+  const Allocation& allocation = WithinOne(*context, pointer, 1);
+  if (base != nullptr) *base = reinterpret_cast<void*>(Holding(AddressOf(pointer))->first);
+  if (size != nullptr) *size = allocation.imported ? allocation.vram->size() : allocation.size;
   return ZE_RESULT_SUCCESS;
 }
 
@@ -245,6 +261,7 @@ const Context* ContextAt(uint64_t address) {
 FAKE_ZE_TABLE(Mem, ze_mem_dditable_t) {
   table->pfnAllocDevice = FAKE_ZE_CALL(zeMemAllocDevice, AllocDevice);
   table->pfnAllocHost = FAKE_ZE_CALL(zeMemAllocHost, AllocHost);
+  table->pfnGetAddressRange = FAKE_ZE_CALL(zeMemGetAddressRange, GetAddressRange);
   table->pfnFree = FAKE_ZE_CALL(zeMemFree, Free);
   table->pfnFreeExt = FAKE_ZE_CALL(zeMemFreeExt, FreeExt);
   table->pfnGetAllocProperties = FAKE_ZE_CALL(zeMemGetAllocProperties, GetAllocProperties);
