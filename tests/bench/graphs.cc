@@ -34,7 +34,7 @@ class Replays {
         steps_(StepsFor(load.each)) {}
 
   Graph Build() const {
-    const Graph graph = rig_.client.graph();
+    Graph graph = rig_.client.graph();
     const View cells = load_.rebound ? slot(0, rig_.memory.bytes.size()) : View(rig_.memory.buffer);
     for (uint32_t i = 0; i < size_; ++i) {
       const char* device = load_.two_devices && i % 2 == 1 ? "host:1" : kDevice;

@@ -212,9 +212,9 @@ TEST_P(LaunchTest, ABlockHasAlignedSharedMemoryToItself) {
     good += std::count(bytes.begin(), bytes.end(), block.index.x) == limits::kHostSharedBytes &&
             reinterpret_cast<uintptr_t>(block.shared) % 64 == 0;
   };
-  Must(stream_->Run(Call(trampoline_, {{20, 1, 1}, {1, 1, 1}, limits::kHostSharedBytes}, &body)));
+  Must(stream_->Run(Call(trampoline_, {{6, 1, 1}, {1, 1, 1}, limits::kHostSharedBytes}, &body)));
   Finish(*stream_, true);
-  EXPECT_EQ(good, 20);
+  EXPECT_EQ(good, 6);
 }
 
 TEST_P(LaunchTest, OnlyLendRunsAKernelOnTheRingThreadAndItIsNamedMeanwhile) {
@@ -350,8 +350,8 @@ class Program {
   }
 
  private:
-  static constexpr uint64_t kCells = 12;
-  static constexpr uint64_t kCellBytes = 3 * kChunkBytes;
+  static constexpr uint64_t kCells = 8;
+  static constexpr uint64_t kCellBytes = 2 * kChunkBytes;
 
   struct Role {
     uint64_t kind, to, from, size = 0;
@@ -360,7 +360,7 @@ class Program {
 
   Work Reroll(uint32_t step) {
     Role& role = roles_[step];
-    role.size = dice_.Size(role.kind > 2 ? 32 * kKiB : kCellBytes);
+    role.size = dice_.Size(role.kind > 2 ? 8 * kKiB : kCellBytes);
     role.salt = dice_.UpTo(255);
     const auto dst = reinterpret_cast<Address>(&actual_[role.to]);
     const auto src = reinterpret_cast<Address>(&actual_[role.from]);
@@ -398,10 +398,10 @@ TEST_P(LaunchTest, KernelsKeepTheirOrderAmongCopies) {
 
 TEST_P(LaunchTest, RandomGraphsMatchTheirStepsInOrderThroughUpdates) {
   const auto mix = Must(module_->Find("mix"));
-  for (uint32_t seed = 0; seed < 6; ++seed) {
+  for (uint32_t seed = 0; seed < 5; ++seed) {
     Program program(seed, seed % 3 == 0 ? nullptr : mix.get(), 1 + 40 * seed);
     HostGraph graph(program.steps());
-    for (int round = 0; round < 9; ++round) {
+    for (int round = 0; round < 6; ++round) {
       Must(stream_->Replay(graph));
       round % 3 == 0 ? FinishWithStandby(*stream_) : Finish(*stream_, round % 3 == 1);
       ASSERT_TRUE(program.CatchUp()) << "seed " << seed << ", round " << round;

@@ -78,6 +78,7 @@ struct HostKernel<Function> {
   }
 
   static constexpr std::array<uint32_t, sizeof...(Parameters)> sizes = {
+      // NOLINTNEXTLINE(bugprone-sizeof-expression)
       (std::is_pointer_v<Parameters> ? ACCELD_VIEW_PARAMETER : sizeof(Parameters))...};
   static constexpr acceld_host_kernel entry = {ACCELD_KERNEL_ABI, sizes.size(), sizes.data(), run};
 };
