@@ -7,8 +7,8 @@ target_link_libraries(acceld_daemon_common
 
 # The broker links no backend, so no driver can hang or crash it.
 add_library(acceld_broker STATIC
-  broker/broker.cc broker/buffer.cc broker/client.cc broker/connections.cc broker/create.cc
-  broker/device_table.cc broker/gateway_process.cc broker/names.cc broker/programs.cc
+  broker/broker.cc broker/buffer.cc broker/client.cc broker/connections.cc broker/courier.cc
+  broker/create.cc broker/device_table.cc broker/gateway_process.cc broker/names.cc broker/programs.cc
   broker/register.cc broker/report.cc broker/run_directory.cc broker/share.cc broker/tenant.cc broker/timeline.cc broker/tokens.cc
   broker/traces.cc broker/worker.cc broker/workers.cc health/inventory.cc health/verdict.cc)
 target_link_libraries(acceld_broker PUBLIC acceld_daemon_common)

@@ -20,12 +20,6 @@ Status ReadOnly() {
               "the buffer is read-only: it was published, or opened without the right to write");
 }
 
-Status Withheld() {
-  return Fail(Code::kPermissionDenied,
-              "the buffer is another tenant's, and a client with kernels could write it: have it "
-              "exported as mappable, or copy it with a client that has no kernels");
-}
-
 Buffer::Buffer(std::shared_ptr<Client> client, const Grant& grant)
     : client_(std::move(client)),
       connection_(client_->connection()),
@@ -87,7 +81,7 @@ Status Buffer::Read(uint64_t offset, void* data, size_t size) {
   const std::shared_ptr<Hold> hold = TRY(Lock());
   if (size == 0) return {};
   if (hold->memory.data() == nullptr) {
-    return withheld_ ? Withheld() : Stager::Read(*this, offset, data, size);
+    return Stager::Read(*this, offset, data, size);
   }
   std::memmove(data, hold->memory.data() + offset, size);
   return {};

@@ -80,7 +80,6 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
 };
 
 Status ReadOnly();
-Status Withheld();
 
 }  // namespace acceld::client
 

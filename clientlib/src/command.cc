@@ -208,6 +208,12 @@ const char* Command::noun() const {
 }
 
 Status CheckReach(std::string_view vendor, const Buffer& buffer) {
+  if (buffer.withheld()) {
+    return Fail(
+        Code::kPermissionDenied,
+        "the buffer is another tenant's, which a kernel could write: copy it to a buffer of "
+        "your own, or have it exported as mappable");
+  }
   const std::string_view home = VendorOf(buffer.device());
   if (home == vendor || home == backend::kHost) return {};
   return Fail(Code::kInvalidArgument, "a ", vendor, " kernel cannot reach a buffer on ",

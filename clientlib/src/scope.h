@@ -41,8 +41,6 @@ class Scope {
       return CheckSlot(view);
     TRY(CheckOwner(view.buffer->connection(), "buffer"));
     TRY(CheckRange(view.offset, view.size, view.buffer->size()));
-    if (view.buffer->withheld()) [[unlikely]]
-      return Withheld();
     if (Pool* pool = view.buffer->pool()) {
       if (queue_ != nullptr) return pool->CheckForQueue(view, *queue_);
       return Fail(Code::kInvalidArgument,

@@ -14,7 +14,7 @@ Broker::Broker(EventLoop& loop, Offload& offload, Children& children, health::In
 
 std::shared_ptr<Client> Broker::Connect(Peer peer, Latch connection) {
   const ClientId id{++last_client_};
-  return clients_[id] = std::make_shared<Client>(id, peer, std::move(connection));
+  return clients_[id] = std::make_shared<Client>(id, peer, workers_, std::move(connection));
 }
 
 void Broker::Disconnect(Client& client) {
@@ -118,7 +118,7 @@ Status Broker::Hello(Client& client, const v1::HelloRequest& request, Responder&
                 request.protocol_version(), " and the daemon (acceld " ACCELD_VERSION ") version ",
                 kProtocolVersion, ": use the libacceld that came with the daemon");
   }
-  posix::Fd notices = TRY(client.Greet(request, workers_));
+  posix::Fd notices = TRY(client.Greet(request));
   respond.Send({}, {Share(std::move(notices))});
   return {};
 }

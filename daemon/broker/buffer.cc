@@ -101,7 +101,7 @@ Rights Buffer::InEffect(Rights rights) const {
   return {.write = rights.write && !frozen_, .map = rights.map || rights.write};
 }
 
-Result<Attachments> Buffer::Descriptors(Tenant& /*tenant*/, Rights /*rights*/) {
+Result<Attachments> Buffer::file() {
   if (!registration_) return Attachments{SharedFd(shared_from_this(), &parts_.fd)};
   if (ended_) return RegistrationEnded();
   return registration_->file ? Attachments{registration_->file} : Attachments{};

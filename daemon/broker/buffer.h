@@ -54,7 +54,9 @@ class Buffer final : public Object {
   // Whether a token, or with `by_name` a name, may stand for it.
   Status CheckShareable(bool by_name) const;
 
-  // What a worker needs beside its descriptors.
+  // Its descriptor, if it has one.
+  Result<Attachments> file();
+  // What a worker needs beside that.
   void DescribeTo(v1::ToWorker::Binding& binding) const;
 
   // Takes registered memory away from every holder, since its owner has let go.
@@ -68,7 +70,7 @@ class Buffer final : public Object {
 
   v1::Kind kind() const override { return kKind; }
   Rights InEffect(Rights rights) const override;
-  Result<Attachments> Descriptors(Tenant& tenant, Rights rights) override;
+  Result<Attachments> Descriptors(Tenant& /*tenant*/, Rights /*rights*/) override { return file(); }
   void Describe(v1::Object& description) const override;
   void HoldUntilFreed(const Latch& latch) override { freed_ = latch; }
 

@@ -25,13 +25,13 @@ void DescribeHold(const Hold& hold, v1::Object& description) {
 
 }  // namespace
 
-Result<posix::Fd> Client::Greet(const v1::HelloRequest& hello, Workers& workers) {
+Result<posix::Fd> Client::Greet(const v1::HelloRequest& hello) {
   const v1::Isolation& isolation = hello.isolation();
   if (!isolation.group().empty()) TRY(CheckName(isolation.group()).In("the group"));
   posix::Fd notices = TRY(notifier_.Open());
   const bool alone = isolation.kernels() && isolation.group().empty();
   worker_key_ = {peer_.tenant, isolation.group(), alone ? id_ : ClientId{}};
-  membership_ = workers.Join(worker_key_);
+  membership_ = workers_.Join(worker_key_);
   kernel_timeout_ = std::max(Duration(isolation.kernel_timeout_ns()), Duration::zero());
   program_ = Printable(hello.program().substr(0, limits::kNameBytes));
   observer_ = hello.observer();
@@ -195,6 +195,7 @@ void Client::Drop(Handle handle, const Latch& done) {
   Entry& entry = *node.mapped();
   entry.listening = {};
   entry.ownership = {};
+  if (courier_ && courier_->Holds(handle)) std::exchange(courier_, nullptr)->HoldUntilEnded(done);
   if (entry.hold) Hold::Drop(*std::move(entry.hold), done);
 }
 
@@ -288,25 +289,34 @@ v1::Client Client::Describe() const {
   return row;
 }
 
-Result<Attachments> Client::Resolve(Handle handle, v1::ToWorker::Binding& binding) {
-  // One that is being released still resolves, for the commands before its fences.
+// One that is being released is still found, for the commands before its fences.
+Result<Client::Entry*> Client::FindForWorker(Handle handle) {
   const auto found = entries_.find(handle);
+  if (found == entries_.end() || found->second->queue) return NoSuchHandle(handle);
   // Not kAborted, by which a worker would take its own driver for lost.
-  if (found != entries_.end() && found->second->program)
-    return LostWithWorker(Code::kFailedPrecondition);
-  if (found == entries_.end() || !found->second->hold) return NoSuchHandle(handle);
-  const Hold& hold = *found->second->hold;
-  if (IsWithheld(hold)) {
-    return Fail(Code::kPermissionDenied,
-                "the buffer is another tenant's, and this client's worker runs its code");
-  }
-  found->second->in_worker = true;
+  if (found->second->program) return LostWithWorker(Code::kFailedPrecondition);
+  return found->second.get();
+}
+
+Result<Attachments> Client::Resolve(Handle handle, v1::ToWorker::Binding& binding) {
+  Entry& entry = *TRY(FindForWorker(handle));
+  const Hold& hold = *entry.hold;
+  entry.in_worker = true;
   DescribeHold(hold, *binding.mutable_object());
   if (const std::shared_ptr<Buffer> buffer = hold.As<Buffer>()) {
     buffer->DescribeTo(binding);
+    binding.mutable_object()->set_withheld(IsWithheld(hold));
+    if (binding.object().withheld()) return Attachments{};
     buffer->ImportedBy(worker_);
   }
   return hold.object().Descriptors(tenant(), hold.rights());
+}
+
+Status Client::Fetch(const v1::CopyOperands& copy, absl::AnyInvocable<void(const Status&)>& done) {
+  const Hold& target = *TRY(FindForWorker(Handle{copy.target()}))->hold;
+  const Hold& source = *TRY(FindForWorker(Handle{copy.source()}))->hold;
+  if (!courier_ || !courier_->usable()) courier_ = TRY(workers_.NewCourier(tenant()));
+  return courier_->Copy(copy, target, source, done);
 }
 
 void Client::OnWorkerGone(shm::Failure failure, const std::string& message) {

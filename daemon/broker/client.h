@@ -26,8 +26,8 @@ struct Peer {
 class Client final : public Worker::User, public std::enable_shared_from_this<Client> {
  public:
   // `connection` is charged until the client and all that it held have gone.
-  Client(ClientId id, Peer peer, Latch connection)
-      : id_(id), peer_(peer), connection_(std::move(connection)) {}
+  Client(ClientId id, Peer peer, Workers& workers, Latch connection)
+      : id_(id), peer_(peer), workers_(workers), connection_(std::move(connection)) {}
 
   ClientId id() const { return id_; }
   Tenant& tenant() const { return *peer_.tenant; }
@@ -39,7 +39,7 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   bool ended() const { return ended_; }
 
   // Returns the client's end of its notice socket.
-  Result<posix::Fd> Greet(const v1::HelloRequest& hello, Workers& workers);
+  Result<posix::Fd> Greet(const v1::HelloRequest& hello);
 
   // These two need Greet. A timeout of 0 is no limit.
   const WorkerKey& worker_key() const { return worker_key_; }
@@ -99,6 +99,8 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   std::shared_ptr<Traces::Trace> trace;
 
   Result<Attachments> Resolve(Handle handle, v1::ToWorker::Binding& binding) override;
+  Status Fetch(const v1::CopyOperands& copy,
+               absl::AnyInvocable<void(const Status&)>& done) override;
   void OnWorkerGone(shm::Failure failure, const std::string& message) override;
 
  private:
@@ -124,6 +126,7 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
 
   Result<std::pair<Handle, Entry*>> NewEntry();
   void UseWorker(const std::shared_ptr<Worker>& worker, Entry& entry);
+  Result<Entry*> FindForWorker(Handle handle);
   bool IsWithheld(const Hold& hold) const;
   Charge CountBuffer(const Object& buffer, uint64_t size);
   void StopSignalling(const v1::ReleaseRequest& request);
@@ -135,6 +138,7 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
 
   ClientId id_;
   Peer peer_;
+  Workers& workers_;
   Latch connection_;
   std::string program_;
   bool greeted_ = false;
@@ -159,6 +163,7 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   Undo membership_;
   std::shared_ptr<Worker> worker_;  // From its first queue or program on.
   Undo attachment_;
+  std::shared_ptr<Courier> courier_;
 };
 
 }  // namespace acceld::broker

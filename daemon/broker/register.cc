@@ -60,8 +60,7 @@ Status Broker::Register(Client& client, const v1::RegisterRequest& request, Shar
   const std::shared_ptr<Worker> worker = TRY(workers_.For(client.worker_key()));
   v1::ToWorker message;
   buffer->DescribeTo(*message.mutable_try_import());
-  worker->Call(message, TRY(buffer->Descriptors(client.tenant(), {})),
-               worker->PatienceFor(request.size()),
+  worker->Call(message, TRY(buffer->file()), worker->PatienceFor(request.size()),
                [client = client.shared_from_this(), buffer, context,
                 respond = std::move(respond)](const Worker::Answer& answer) mutable {
                  if (!answer.status.ok()) return respond.Refuse(answer.status.In(context));

@@ -106,6 +106,7 @@ void Worker::Dispatch(posix::Frame frame) {
   v1::FromWorker message;
   message.ParseFromString(frame.body);
   if (message.has_resolve()) return Resolve(message.resolve());
+  if (message.has_fetch()) return Fetch(frame.call, message.fetch());
   auto call = calls_.extract(frame.call);
   if (!call) return;
   Status status = frame.lost_fds
@@ -124,6 +125,19 @@ void Worker::Resolve(const v1::FromWorker::Resolve& request) {
   Result<Attachments> fds = user->second->Resolve(Handle{request.handle()}, binding);
   *binding.mutable_error() = ToMessage(fds.status());
   link_->Send(0, message, fds.ok() ? *std::move(fds) : Attachments{});
+}
+
+void Worker::Fetch(uint64_t call, const v1::FromWorker::Fetch& request) {
+  absl::AnyInvocable<void(const Status&)> answer = [link = std::weak_ptr(link_),
+                                                    call](const Status& status) {
+    v1::ToWorker message;
+    *message.mutable_fetched() = ToMessage(status);
+    if (const std::shared_ptr<Link> open = link.lock()) open->Send(call, message);
+  };
+  const auto user = users_.find(ClientId{request.client()});
+  const Status status = user == users_.end() ? Fail(Code::kCancelled, "the client has ended")
+                                             : user->second->Fetch(request.copy(), answer);
+  if (!status.ok()) answer(status);
 }
 
 void Worker::Stop(const Status& reason) {

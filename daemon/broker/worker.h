@@ -27,6 +27,12 @@ class Worker : public std::enable_shared_from_this<Worker> {
    public:
     // What a handle stands for, and its descriptors.
     virtual Result<Attachments> Resolve(Handle handle, v1::ToWorker::Binding& binding) = 0;
+    // Has a copy done elsewhere, since the worker may not have its source. It either fails, or
+    // takes `done` with it.
+    virtual Status Fetch(const v1::CopyOperands& /*copy*/,
+                         absl::AnyInvocable<void(const Status&)>& /*done*/) {
+      return Fail(Code::kInternal, "nothing is withheld from this worker");
+    }
     // The worker has gone, and has forgotten the user.
     virtual void OnWorkerGone(shm::Failure failure, const std::string& message) = 0;
 
@@ -98,6 +104,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   std::string LastWords() const;
   void Dispatch(posix::Frame frame);
   void Resolve(const v1::FromWorker::Resolve& request);
+  void Fetch(uint64_t call, const v1::FromWorker::Fetch& request);
   void Stop(const Status& reason);
 
   EventLoop& loop_;

@@ -46,6 +46,10 @@ Result<std::shared_ptr<Worker>> Workers::For(const WorkerKey& key) {
   return worker;
 }
 
+Result<std::shared_ptr<Courier>> Workers::NewCourier(Tenant& tenant) {
+  return std::make_shared<Courier>(TRY(For({&tenant})), ClientId{++last_courier_});
+}
+
 Undo Workers::Join(const WorkerKey& key) {
   if (!key.runs_kernels()) return {};
   ++members_[key];

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "daemon/broker/courier.h"
 #include "daemon/broker/device_table.h"
 #include "daemon/broker/traces.h"
 #include "daemon/broker/worker.h"
@@ -35,6 +36,9 @@ class Workers {
   // its last client, and so do they.
   Undo Join(const WorkerKey& key);
 
+  // A session for a client of the tenant, in the tenant's shared worker.
+  Result<std::shared_ptr<Courier>> NewCourier(Tenant& tenant);
+
   Traces& traces() { return traces_; }
 
   // Adds the workers' figures, those of past ones included. `stats` lists every device.
@@ -57,6 +61,7 @@ class Workers {
   std::map<WorkerKey, Running> running_;
   std::map<WorkerKey, uint32_t> members_;
   uint64_t last_serial_ = 0;
+  uint64_t last_courier_ = UINT64_MAX / 2;  // Above every client's id.
   WorkerCounters past_{};
   uint64_t deaths_ = 0;
 };

@@ -20,6 +20,14 @@ std::vector<Fence> FencesOf(const google::protobuf::RepeatedPtrField<v1::Fence>&
   return fences;
 }
 
+shm::Operands OperandsOf(const v1::CopyOperands& copy) {
+  return {Handle{copy.target()},
+          Handle{copy.source()},
+          copy.target_offset(),
+          copy.source_offset(),
+          {copy.count(), copy.block(), copy.dst_stride(), copy.src_stride()}};
+}
+
 Import::Mapper MapperOf(const v1::ToWorker::Binding& buffer, std::vector<posix::Fd> fds) {
   return [buffer, fds = std::move(fds)](backend::Device& device) {
     const uint64_t size = buffer.object().size();
@@ -67,6 +75,13 @@ void Control::Dispatch(posix::Frame frame) {
                                       AnswerWhenReleased(frame.call));
     case v1::ToWorker::kFreeze:
       return Freeze(frame.call, BufferId{message.freeze()});
+    case v1::ToWorker::kCopy:
+      return SessionOf(client)->Deliver(
+          OperandsOf(message.copy()),
+          [this, call = frame.call](const Status& status) { Answer(call, status); });
+    case v1::ToWorker::kFetched:
+      fetches_.extract(frame.call).mapped()(FromMessage(message.fetched()));
+      return context_.scheduler.WakeStalled();
     case v1::ToWorker::kTryImport:
       return TryImport(message.try_import(), std::move(frame));
     case v1::ToWorker::kRevoke:
@@ -196,11 +211,11 @@ void Control::Bind(ClientId client, const v1::ToWorker::Binding& answer, posix::
   if (session == sessions_.end()) return;
   Binding* binding = session->second->bindings().Unanswered(Handle{answer.object().handle()});
   if (binding == nullptr) return;
-  binding->refusal = FillBinding(*binding, answer, std::move(frame));
+  binding->refusal = FillBinding(*binding, client, answer, std::move(frame));
   context_.scheduler.WakeStalled();
 }
 
-Status Control::FillBinding(Binding& binding, const v1::ToWorker::Binding& answer,
+Status Control::FillBinding(Binding& binding, ClientId client, const v1::ToWorker::Binding& answer,
                             posix::Frame frame) {
   TRY(FromMessage(answer.error()));
   TRY(CheckDescriptors(frame));
@@ -209,6 +224,11 @@ Status Control::FillBinding(Binding& binding, const v1::ToWorker::Binding& answe
   if (object.kind() == v1::KIND_TIMELINE) {
     posix::Mapping page = TRY(shm::Timeline::Map(frame.fds[0].get()));
     binding.timeline.emplace(std::move(page), shm::Doorbell(std::move(frame.fds[1])));
+    return {};
+  }
+  if (object.withheld()) {
+    binding.buffer = Import::Withheld(context_, DeviceIndex{answer.device()}, object.size(),
+                                      FetcherOf(client, Handle{object.handle()}));
     return {};
   }
   // One address for each buffer: overlaps, and the order of batched copies, go by it.
@@ -223,6 +243,24 @@ Status Control::FillBinding(Binding& binding, const v1::ToWorker::Binding& answe
     if (found != imports_.end() && found->second.expired()) imports_.erase(found);
   }));
   return {};
+}
+
+Import::Fetcher Control::FetcherOf(ClientId client, Handle src) {
+  return [=, this](Handle dst, const Piece& whole, absl::AnyInvocable<void(Status)> done) {
+    v1::FromWorker message;
+    message.mutable_fetch()->set_client(Raw(client));
+    v1::CopyOperands& copy = *message.mutable_fetch()->mutable_copy();
+    copy.set_target(Raw(dst));
+    copy.set_source(Raw(src));
+    copy.set_target_offset(whole.dst_offset);
+    copy.set_source_offset(whole.src_offset);
+    copy.set_count(whole.shape.count);
+    copy.set_block(whole.shape.block);
+    copy.set_dst_stride(whole.shape.dst_stride);
+    copy.set_src_stride(whole.shape.src_stride);
+    fetches_[++last_fetch_] = std::move(done);
+    link_->Send(last_fetch_, message);
+  };
 }
 
 void Control::Answer(uint64_t call, const Status& status, Attachments fds) {

@@ -29,7 +29,10 @@ class Control {
   void Freeze(uint64_t call, BufferId buffer);
   void EndClient(uint64_t call, ClientId client, bool orderly);
   void Bind(ClientId client, const v1::ToWorker::Binding& answer, posix::Frame frame);
-  Status FillBinding(Binding& binding, const v1::ToWorker::Binding& answer, posix::Frame frame);
+  Status FillBinding(Binding& binding, ClientId client, const v1::ToWorker::Binding& answer,
+                     posix::Frame frame);
+
+  Import::Fetcher FetcherOf(ClientId client, Handle src);
 
   void Answer(uint64_t call, const Status& status, Attachments fds = {});
   Latch AnswerWhenReleased(uint64_t call);
@@ -42,6 +45,8 @@ class Control {
   Undo notices_watch_;
   absl::flat_hash_map<ClientId, std::shared_ptr<Session>> sessions_;
   absl::flat_hash_map<BufferId, std::weak_ptr<Import>> imports_;
+  absl::flat_hash_map<uint64_t, absl::AnyInvocable<void(Status)>> fetches_;
+  uint64_t last_fetch_ = 0;
 };
 
 }  // namespace acceld::worker

@@ -22,6 +22,14 @@ std::shared_ptr<Import> Import::Scratch(Context& context, DeviceIndex device, ui
   });
 }
 
+std::shared_ptr<Import> Import::Withheld(Context& context, DeviceIndex device, uint64_t size,
+                                         Fetcher fetcher) {
+  auto self = std::make_shared<Import>(context, device, size, true);
+  self->on_host_ = false;
+  self->fetcher_ = std::move(fetcher);
+  return self;
+}
+
 Import::Import(Context& context, DeviceIndex device, uint64_t size, bool frozen)
     : context_(context),
       serial_(++context.last_serial),
@@ -40,6 +48,10 @@ Import::~Import() {
 }
 
 Result<std::optional<backend::Address>> Import::AddressOn(DeviceIndex device) {
+  if (fetcher_) {
+    return Fail(Code::kPermissionDenied,
+                "it is another tenant's, and this client's worker runs its code");
+  }
   if (device == device_ || (on_host_ && context_.devices.is_host(device))) return address();
   const Devices& devices = context_.devices;
   if (!on_host_ && !devices.is_peer(device, device_)) {

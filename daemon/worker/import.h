@@ -7,6 +7,7 @@
 
 #include "backends/backend.h"
 #include "daemon/worker/context.h"
+#include "daemon/worker/plan.h"
 
 namespace acceld::worker {
 
@@ -23,11 +24,18 @@ class Import : public std::enable_shared_from_this<Import> {
   // it.
   static std::shared_ptr<Import> Scratch(Context& context, DeviceIndex device, uint64_t size);
 
+  // Stands for a buffer that this worker may not have. It has no address, and `fetcher` has a copy
+  // out of it done elsewhere.
+  using Fetcher = absl::AnyInvocable<void(Handle dst, const Piece& whole,
+                                          absl::AnyInvocable<void(Status)> done)>;
+  static std::shared_ptr<Import> Withheld(Context& context, DeviceIndex device, uint64_t size,
+                                          Fetcher fetcher);
+
   Import(Context& context, DeviceIndex device, uint64_t size, bool frozen);
   // Unmaps off the ring thread.
   ~Import();
 
-  bool mapped() const { return memory_ != nullptr; }
+  bool mapped() const { return memory_ != nullptr || fetcher_; }
   // Why it never will be, if so.
   const Status& failure() const { return failure_; }
 
@@ -44,6 +52,9 @@ class Import : public std::enable_shared_from_this<Import> {
   // Its address for any device: none yet while that is being arranged, or why there is none.
   Result<std::optional<backend::Address>> AddressOn(DeviceIndex device);
 
+  // Empty unless it is withheld.
+  Fetcher& fetcher() { return fetcher_; }
+
   // Refuses later writes. Holds `latch` until no writable mapping is being made.
   void Freeze(Latch latch);
 
@@ -58,6 +69,7 @@ class Import : public std::enable_shared_from_this<Import> {
   uint64_t size_;
   bool frozen_;
   MemoryPtr memory_;
+  Fetcher fetcher_;
   Status failure_;
   std::map<DeviceIndex, Pending<MemoryPtr>> attachments_;
   std::vector<Latch> mapped_;

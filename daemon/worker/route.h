@@ -22,6 +22,7 @@ inline Result<std::optional<Route>> FindRoute(const Devices& devices, DeviceInde
     return Route{devices.is_host(wanted) ? wanted : devices.first_host(), dst.address(),
                  src.address()};
   }
+  if (src.fetcher()) return src.AddressOn(wanted).status();
   const bool by_source = dst.on_host() || (!src.on_host() && src.device() == wanted);
   const DeviceIndex device = by_source ? src.device() : dst.device();
   const std::optional<backend::Address> to = TRY(dst.AddressOn(device));

@@ -22,7 +22,7 @@ Status Session::AddQueue(Handle handle, Executor::RingParts ring, Lane lane,
   return {};
 }
 
-void Session::LoadModule(Handle handle, DeviceIndex device, posix::Fd file, Built done) {
+void Session::LoadModule(Handle handle, DeviceIndex device, posix::Fd file, Done done) {
   Module::Load(context_, device, std::move(file),
                [self = shared_from_this(), handle,
                 done = std::move(done)](Result<std::shared_ptr<Module>> module) mutable {
@@ -32,8 +32,7 @@ void Session::LoadModule(Handle handle, DeviceIndex device, posix::Fd file, Buil
                });
 }
 
-void Session::Finalize(Handle handle, std::vector<DeviceIndex> devices, posix::Fd file,
-                       Built done) {
+void Session::Finalize(Handle handle, std::vector<DeviceIndex> devices, posix::Fd file, Done done) {
   if (ended_) return done(ClientEnded());
   // Finish cancels it, so this outlives it.
   const auto finalizer =
@@ -49,6 +48,17 @@ void Session::Finalize(Handle handle, std::vector<DeviceIndex> devices, posix::F
   finalizer->Start(std::move(file), std::move(devices));
 }
 
+void Session::Deliver(const shm::Operands& copy, Done done) {
+  const auto place = deliveries_.emplace(deliveries_.end());
+  *place = std::make_shared<Delivery>(
+      context_, bindings_, copy,
+      [self = shared_from_this(), place, done = std::move(done)](const Status& status) mutable {
+        self->deliveries_.erase(place);
+        done(status);
+      });
+  context_.scheduler.Wake(**place);
+}
+
 void Session::Await(std::span<const Fence> fences, const Latch& latch) {
   for (const Fence& fence : fences) {
     const auto found = queues_.find(fence.queue);
@@ -58,6 +68,7 @@ void Session::Await(std::span<const Fence> fences, const Latch& latch) {
 
 void Session::HoldWhileUsing(const Import& buffer, const Latch& latch) {
   for (const auto& [handle, queue] : queues_) queue->HoldWhileUsing(buffer, latch);
+  for (const auto& delivery : deliveries_) delivery->strand().HoldWhileUsing(buffer, latch);
 }
 
 void Session::Release(Handle handle, std::span<const Fence> fences, Latch done) {

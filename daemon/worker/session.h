@@ -3,9 +3,11 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <list>
 #include <memory>
 #include <span>
 
+#include "daemon/worker/delivery.h"
 #include "daemon/worker/executor.h"
 #include "daemon/worker/finalizer.h"
 
@@ -26,9 +28,12 @@ class Session final : public Executor::Owner, public std::enable_shared_from_thi
                   std::optional<Duration> kernel_limit, uint32_t pid);
 
   // Each makes what `handle` then stands for, out of the client's memfd.
-  using Built = absl::AnyInvocable<void(const Status&)>;
-  void LoadModule(Handle handle, DeviceIndex device, posix::Fd file, Built done);
-  void Finalize(Handle handle, std::vector<DeviceIndex> devices, posix::Fd file, Built done);
+  using Done = absl::AnyInvocable<void(const Status&)>;
+  void LoadModule(Handle handle, DeviceIndex device, posix::Fd file, Done done);
+  void Finalize(Handle handle, std::vector<DeviceIndex> devices, posix::Fd file, Done done);
+
+  // Does a copy that belongs to no queue. The broker ends no session that has one under way.
+  void Deliver(const shm::Operands& copy, Done done);
 
   // Holds `latch` until the fences have passed.
   void Await(std::span<const Fence> fences, const Latch& latch);
@@ -57,6 +62,7 @@ class Session final : public Executor::Owner, public std::enable_shared_from_thi
   Bindings bindings_;
   absl::flat_hash_map<Handle, std::shared_ptr<Executor>> queues_;
   absl::flat_hash_map<Handle, std::shared_ptr<Finalizer>> finalizers_;
+  std::list<std::shared_ptr<Delivery>> deliveries_;
   Latch ending_;
   bool ended_ = false;
 };

@@ -4,6 +4,7 @@ namespace acceld::worker {
 
 Result<uint64_t> Transfer::Issue(Workplace& at) {
   if (relay_) return relay_->Issue(at, plan_);
+  if (src().fetcher()) return Fetch(at);
   if (!plan_.needs_scratch()) {
     const Result<std::optional<Route>> route =
         FindRoute(at.context.devices, at.device, dst(), src());
@@ -36,6 +37,18 @@ Result<uint64_t> Transfer::IssueDirect(Workplace& at, const Route& route) {
   TRY(is_fill_ ? lane->stream->Fill(to, bytes, byte_)
                : lane->stream->Copy({to, route.src + piece.src_offset, piece.shape}));
   return bytes;
+}
+
+Result<uint64_t> Transfer::Fetch(Workplace& at) {
+  if (!at.pipeline.drained()) return uint64_t{0};
+  if (!fetched_) {
+    fetched_ = std::make_shared<std::optional<Status>>();
+    src().fetcher()(dst_handle_, plan_.Next(UINT64_MAX),
+                    [outcome = fetched_](Status status) { *outcome = std::move(status); });
+  }
+  if (!fetched_->has_value()) return uint64_t{0};
+  TRY(**std::exchange(fetched_, nullptr));
+  return uint64_t{1};
 }
 
 // The CPU needs no scratch memory to move a range onto itself.

@@ -40,12 +40,13 @@ class Transfer {
   explicit Transfer(const Command& command)
       : is_fill_(command.op() == shm::Op::kFill),
         byte_(static_cast<uint8_t>(command.value())),
+        dst_handle_(command.target_handle()),
         dst_(&command.target()),
         src_(&command.source()),
         plan_(command.whole(), !is_fill_ && (*dst_)->buffer == (*src_)->buffer) {}
   Transfer(const Transfer&) = delete;
 
-  bool done() const { return plan_.done() && (!relay_ || relay_->empty()); }
+  bool done() const { return plan_.done() && (!relay_ || relay_->empty()) && !fetched_; }
 
   bool Uses(const Import& buffer) const { return &dst() == &buffer || &src() == &buffer; }
 
@@ -60,14 +61,17 @@ class Transfer {
   Import& src() const { return *(*src_)->buffer; }
 
   Result<uint64_t> IssueDirect(Workplace& at, const Route& route);
+  Result<uint64_t> Fetch(Workplace& at);
   uint64_t MoveOnHost(Workplace& at);
 
   bool is_fill_;
   uint8_t byte_;
+  Handle dst_handle_;
   const BindingPtr* dst_;
   const BindingPtr* src_;
   Plan plan_;
   std::unique_ptr<Relay> relay_;
+  std::shared_ptr<std::optional<Status>> fetched_;  // While another worker has been asked.
   BindingPtr own_dst_;
   BindingPtr own_src_;
 };

@@ -203,30 +203,6 @@ TEST_F(Kernels, WhatWasLostWithItsWorkerIsRefusedAtTheCall) {
   EXPECT_TRUE(SameBytes(buffer.read(), Filled(kSize, 4)));
 }
 
-using KernelsOfTenants = WithTenants;
-
-TEST_F(KernelsOfTenants, CannotUseABufferThatIsWithheld) {
-  const Buffer buffer = Allocate(8);
-  const std::string read = buffer.export_token();
-  const std::string mappable = buffer.export_token({.mappable = true});
-  const Process stranger([&](const Line& parent) {
-    BecomeStranger();
-    const Client own = connect({.dir = daemon.dir(), .kernels = true});
-    const Buffer withheld = own.open(read);
-    const Buffer dst = own.allocate("host:0", 8);
-    const Queue queue = own.queue("host:0");
-    parent.Say(Outcome([&] { withheld.read(); }));
-    parent.Say(Outcome([&] { queue.copy(dst, withheld); }));
-    parent.Say(Outcome([&] { own.graph().copy("host:0", dst, withheld); }));
-    queue.copy(dst, own.open(mappable));
-    parent.Say(Outcome([&] { queue.synchronize(); }));
-  });
-  for (int i = 0; i < 3; ++i) {
-    EXPECT_THAT(stranger.Hear(), FailedWith("PERMISSION_DENIED", "exported as mappable"));
-  }
-  EXPECT_EQ(stranger.Hear(), "OK");
-}
-
 #ifdef ACCELD_HAS_FAKE_CUDA
 TEST(KernelsOfVendors, EachDeviceTakesItsOwnIncarnationAndBuffers) {
   const FakeCuda cuda;

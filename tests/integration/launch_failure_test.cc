@@ -1,6 +1,9 @@
 // How kernels and launches end when something goes wrong, and who may run them.
 #include <fcntl.h>
 
+#include <fstream>
+#include <sstream>
+
 #include "proto/shm/graph.h"
 #include "tests/conformance/coder.h"
 #include "tests/integration/raw_client.h"
@@ -198,21 +201,82 @@ TEST_F(WithTenants, OnlyTheDaemonsUidLoadsHostModules) {
   EXPECT_THAT(stranger.Hear(), FailedWith("PERMISSION_DENIED", "own uid"));
 }
 
-TEST_F(WithTenants, WorkerThatRunsCodeNeverGetsAnotherTenantsBuffer) {
-  const Buffer secret = Allocate(64);
+// Whether the process has the buffer's memory, by the inode that /proc shows for a mapping of it.
+bool HasMapped(pid_t pid, const Mapping& mapping) {
+  const auto inodes_of = [](const std::string& process, const std::string& prefix) {
+    std::set<std::string> inodes;
+    std::ifstream maps("/proc/" + process + "/maps");
+    for (std::string line; std::getline(maps, line);) {
+      std::array<std::string, 5> fields;
+      std::istringstream words(line);
+      for (std::string& field : fields) words >> field;
+      if (line.starts_with(prefix) && line.find("acceld-buffer") != std::string::npos)
+        inodes.insert(fields[4]);
+    }
+    return inodes;
+  };
+  std::ostringstream start;
+  start << std::hex << reinterpret_cast<uintptr_t>(mapping.data());
+  return inodes_of(Cat(pid), "").contains(*inodes_of("self", start.str()).begin());
+}
+
+class TenantsWithKernels : public WithTenants {
+ protected:
+  Daemon open{{.flags = {"--host-modules", "all"}}};
+};
+
+TEST_F(TenantsWithKernels, CopyFromAnotherTenantsBufferThoughTheirWorkerNeverHasIt) {
+  constexpr uint64_t kSize = 20 * kMiB + 1;
+  const Client owner = open.Connect();
+  const Bytes bytes = RandomBytes(kSize, 1);
+  const Buffer secret = owner.allocate(kHost, kSize);
+  secret.write(bytes);
   const std::string token = secret.export_token();
+  const pid_t owners_worker = open.workers().at(0);
+  std::ifstream file(BuiltPath("tests/kernels/host.module"), std::ios::binary);
+  const std::string image(std::istreambuf_iterator<char>(file), {});
+
   Process stranger([&](const Line& parent) {
     BecomeStranger();
-    RawClient raw(daemon);
-    v1::Request hello;
-    hello.mutable_hello()->set_protocol_version(kProtocolVersion);
-    hello.mutable_hello()->mutable_isolation()->set_kernels(true);
-    const RawClient::Answer greeting = raw.Call(hello);
-    parent.Say(raw.Run(
-        {Op::kCopy,
-         {raw.Allocate(64).handle(), raw.Open(token).handle(), 0, 0, Shape::Contiguous(64)}}));
+    const Client own = connect({.dir = open.dir(), .kernels = true});
+    const Kernel mix = own.load_module(kHost, image).kernel("mix");
+    parent.Say("loaded");
+    parent.Hear();
+    Buffer read_only = own.open(token);
+    Buffer dst = own.allocate(kHost, kSize);
+    const Queue queue = own.queue(kHost);
+    parent.Say(Outcome([&] { queue.launch(mix, {}, dst, in(read_only), kSize, 0U); }));
+    {
+      const Graph graph = own.graph();
+      graph.copy_strided(kHost, dst, read_only.view(9, 99), {3, 2, 5, 7},
+                         {graph.fill(kHost, dst.view(0, 50), 1)});
+      queue.fill(dst, 2);
+      queue.copy(dst, read_only);
+      queue.launch(graph.finalize());
+    }
+    queue.synchronize(kPatience);
+    Bytes expected = bytes;
+    std::fill_n(expected.begin(), 50, std::byte{1});
+    ReferenceCopy(expected, 0, bytes, 9, {3, 2, 5, 7});
+    parent.Say(dst.read() == expected && read_only.read() == bytes ? "right" : "wrong");
+    parent.Hear();
+    dst.close();
+    parent.Say(Cat(UsedBytes(own) < 2 * kSize));
+    parent.Hear();
   });
-  EXPECT_THAT(stranger.Hear(), FailedWith("PERMISSION_DENIED", "runs its code"));
+  ASSERT_EQ(stranger.Hear(), "loaded");
+  const std::vector<pid_t> two = open.workers();
+  const pid_t runs_code = two.at(two.at(0) == owners_worker ? 1 : 0);
+  stranger.Say("go on");
+  EXPECT_THAT(stranger.Hear(), FailedWith("PERMISSION_DENIED", "copy it to a buffer of your own"));
+  EXPECT_EQ(stranger.Hear(), "right");
+  for (const pid_t worker : open.workers()) {
+    EXPECT_EQ(HasMapped(worker, secret.map()), worker != runs_code && worker != owners_worker);
+  }
+  stranger.Say("close");
+  EXPECT_EQ(stranger.Hear(), "1");
+  stranger.Kill();
+  EXPECT_TRUE(Eventually([&] { return UsedBytes(owner) == RoundUp(kSize, 4096); }));
 }
 
 // Descriptions and commands that libacceld would never send.
