@@ -46,7 +46,7 @@ constexpr uint64_t kSize = 3 * kMiB + 5;
 
 // A folder for LD_LIBRARY_PATH, at which the loader's search for these releases ends in vain.
 struct Without : TempDir {
-  explicit Without(std::initializer_list<int> majors) {
+  Without(std::initializer_list<int> majors) {
     for (const int major : majors) std::ofstream(path() / Cat("libamdhip64.so.", major)) << "none";
   }
   std::string variable() const { return "LD_LIBRARY_PATH=" + path().string(); }
@@ -55,13 +55,13 @@ struct Without : TempDir {
 std::string ReasonForNoGpu(const DaemonOptions& options) { return WhyAbsent("hip", options); }
 
 TEST(HipStart, AMissingRuntimeCostsOnlyHip) {
-  const Without folder({5, 6, 7});
+  const Without folder{5, 6, 7};
   EXPECT_THAT(ReasonForNoGpu({.environment = {folder.variable()}}),
               AllOf(HasSubstr("no HIP runtime"), HasSubstr("libamdhip64.so.6")));
 }
 
 TEST(HipStart, DebiansRuntimeIsRefusedWithTheVersionNeeded) {
-  const Without folder({6, 7});
+  const Without folder{6, 7};
   const std::string reason = ReasonForNoGpu({.environment = {folder.variable()}});
   if (reason.starts_with("no HIP runtime")) {
     GTEST_SKIP() << "libamdhip64-5 is not installed. ./dev test installs it.";
@@ -76,7 +76,7 @@ TEST(HipStart, ARealRocm6HasEveryCallAndSaysThatThereIsNoGpu) {
   if (real == nullptr) {
     GTEST_SKIP() << "ACCELD_ROCM6_LIBRARY_DIR is not set. ./dev test sets it, given micromamba.";
   }
-  const Without folder({7});
+  const Without folder{7};
   // The runtime needs a newer C++ library than the system's, which comes with it.
   EXPECT_THAT(ReasonForNoGpu({.environment = {Cat(folder.variable(), ':', real)}}),
               AllOf(HasSubstr("hipErrorNoDevice"), HasSubstr("there is no AMD GPU")));
