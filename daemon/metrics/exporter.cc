@@ -48,6 +48,12 @@ void AddDevice(Scrape& scrape, const v1::Stats::Device& stats) {
   scrape.Gauge("acceld_device_buffers", "Buffers on the device.", stats.buffers(), id);
   scrape.Counter("acceld_copied_bytes_total", "Bytes that queues have copied to the device.",
                  stats.copied_bytes(), id);
+  scrape.Counter("acceld_peer_copied_bytes_total",
+                 "The part of the copied bytes that came directly from another accelerator.",
+                 stats.peer_bytes(), id);
+  scrape.Counter("acceld_staged_copied_bytes_total",
+                 "The part of the copied bytes that came from another device through host memory.",
+                 stats.staged_bytes(), id);
   scrape.Counter("acceld_filled_bytes_total", "Bytes that queues have filled on the device.",
                  stats.filled_bytes(), id);
 }

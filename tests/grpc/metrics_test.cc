@@ -82,6 +82,8 @@ TEST_F(Metrics, CountDevicesMemoryClientsAndBytes) {
   const std::string text = port_.Scrape();
   for (const char* line :
        {R"(acceld_copied_bytes_total{device="host:0"} 0)",
+        R"(acceld_peer_copied_bytes_total{device="host:1"} 0)",
+        R"(acceld_staged_copied_bytes_total{device="host:1"} 0)",
         R"(acceld_filled_bytes_total{device="host:0"} 1000)",
         R"(acceld_device_memory_capacity_bytes{device="host:0"} 67108864)",
         R"(acceld_device_memory_used_bytes{device="host:0"} 2097152)",
