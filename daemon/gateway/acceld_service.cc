@@ -66,6 +66,18 @@ Methods AcceldService(Observer& observer, Sessions& sessions) {
       {"QueryQueue", OfClient(sessions, QueryQueue)},
       {"CreatePool", OfClient(sessions, CreatePool)},
       {"AllocateScratch", OfClient(sessions, AllocateScratch)},
+      {"LoadModule", OfClient(sessions, LoadModule)},
+      {"FindKernel", OfClient(sessions, FindKernel)},
+      {"CombineKernels", OfClient(sessions, CombineKernels)},
+      {"CreateGraph", OfClient(sessions, CreateGraph)},
+      {"EditGraph", OfClient(sessions, EditGraph)},
+      {"NodeIn", OfClient(sessions, NodeIn)},
+      {"ExportDot", OfClient(sessions, ExportDot)},
+      {"BeginRecording", OfClient(sessions, BeginRecording)},
+      {"EndRecording", OfClient(sessions, EndRecording)},
+      {"LastRecorded", OfClient(sessions, LastRecorded)},
+      {"Finalize", OfClient(sessions, Finalize)},
+      {"UpdateExecutable", OfClient(sessions, UpdateExecutable)},
   };
   for (Method& method : methods) method.path = Cat('/', kAcceldService, '/', method.path);
   return methods;

@@ -24,7 +24,7 @@ class Door {
   struct Tenant {
     Tenant(Door& door, Identity who)
         : observer(door.broker_, who),
-          sessions(door.broker_, who, door.handles_),
+          sessions(door.broker_, who, door.handles_, door.program_bytes_),
           calls(limits::kGrpcCallsPerTenant, "gRPC calls in progress", door.calls_) {}
 
     Observer observer;
@@ -51,6 +51,7 @@ class Door {
   const posix::Fd admin_listener_;
   posix::Fd epoll_;
   Stock handles_{limits::kGrpcAssuredHandles, limits::kGrpcSharedHandles};
+  Stock program_bytes_{limits::kGrpcAssuredProgramBytes, limits::kGrpcSharedProgramBytes};
   Stock calls_{limits::kGrpcAssuredCalls, limits::kGrpcSharedCalls};
   std::map<Identity, Tenant> tenants_;
   std::map<int, Connection> connections_;

@@ -6,8 +6,6 @@
 namespace acceld::gateway {
 namespace {
 
-constexpr Duration kTurn = std::chrono::milliseconds(200);
-
 // Calls `open` with a value of the type that asks libacceld for `kind`.
 template <typename Opener>
 Result<Object> OpenAs(v1::Kind kind, const Opener& open) {
@@ -25,22 +23,12 @@ Result<Object> OpenAs(v1::Kind kind, const Opener& open) {
 }
 
 Status NotShareable(uint32_t handle) {
-  return Fail(Code::kInvalidArgument, "handle ", handle,
-              " is a queue, a pool or a view from one: only buffers and timelines can be shared");
+  return Fail(
+      Code::kInvalidArgument, "handle ", handle,
+      " is neither a whole buffer nor a timeline: only buffers and timelines can be shared");
 }
 
 }  // namespace
-
-Result<HeldView> FindView(const Session& session, const v1::View& view) {
-  const std::shared_ptr<const Object> object = TRY(session.Find(view.handle()));
-  const View* whole = std::get_if<Buffer>(object.get());
-  if (whole == nullptr) whole = std::get_if<Scratch>(object.get());
-  if (whole == nullptr) {
-    return Fail(Code::kInvalidArgument, "handle ", view.handle(), " is not a buffer");
-  }
-  const uint64_t rest = whole->size() - std::min(view.offset(), whole->size());
-  return HeldView{object, whole->view(view.offset(), view.has_size() ? view.size() : rest)};
-}
 
 Result<v1::Object> Keep(Caller caller, Object object) {
   v1::Object described;
@@ -53,12 +41,22 @@ Result<v1::Object> Keep(Caller caller, Object object) {
   } else if (const auto* timeline = std::get_if<Timeline>(&object)) {
     described.set_kind(v1::KIND_TIMELINE);
     described.mutable_rights()->set_write(timeline->can_signal());
+  } else if (const auto* module = std::get_if<Module>(&object)) {
+    described.set_kind(v1::KIND_MODULE);
+    described.set_device(module->device());
   } else {
     described.set_kind(v1::KIND_QUEUE);
     described.set_device(std::get<BatchQueue>(object).queue.device());
   }
   described.set_handle(TRY(caller.session.Keep(std::move(object), caller.call)));
   return described;
+}
+
+Result<v1::Handle> KeepUndescribed(Caller caller, Object object,
+                                   std::shared_ptr<const void> parent) {
+  v1::Handle reply;
+  reply.set_handle(TRY(caller.session.Keep(std::move(object), caller.call, std::move(parent))));
+  return reply;
 }
 
 Status WaitInTurns(const Patience& patience, const std::function<void(Timeout)>& wait) {

@@ -30,4 +30,12 @@ Status AwaitReady(int fd, int16_t events, const Patience& patience) {
   return {};
 }
 
+Result<Lock> Acquire(std::timed_mutex& mutex, const Patience& patience) {
+  while (true) {
+    Lock lock(mutex, kTurn);
+    TRY(patience.Check());
+    if (lock) return lock;
+  }
+}
+
 }  // namespace acceld::gateway

@@ -1,18 +1,22 @@
-// Timelines, queues and pools.
+// Timelines, queues, recording and pools.
 #include <poll.h>
 
-#include "daemon/gateway/caught.h"
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "daemon/gateway/commands.h"
 #include "daemon/gateway/operations.h"
 
 namespace acceld::gateway {
 namespace {
 
 Result<Timeline> FindTimeline(const Session& session, uint32_t handle) {
-  return *TRY(session.Find<Timeline>(handle, "timeline"));
+  return *TRY(session.Find<Timeline>(handle));
 }
 
 Result<std::shared_ptr<const BatchQueue>> FindQueue(const Session& session, uint32_t handle) {
-  return session.Find<BatchQueue>(handle, "queue");
+  return session.Find<BatchQueue>(handle);
 }
 
 Result<v1::Empty> Await(const Watch& watch, const Call& call) {
@@ -20,46 +24,50 @@ Result<v1::Empty> Await(const Watch& watch, const Call& call) {
   return v1::Empty();
 }
 
-Status Enqueue(const Session& session, const Queue& queue, const v1::Command& command) {
-  switch (command.command_case()) {
-    case v1::Command::kCopy: {
-      const HeldView dst = TRY(FindView(session, command.copy().dst()));
-      const HeldView src = TRY(FindView(session, command.copy().src()));
-      queue.copy(dst.view, src.view);
-      return {};
-    }
-    case v1::Command::kCopyStrided: {
-      const v1::Command::CopyStrided& copy = command.copy_strided();
-      const HeldView dst = TRY(FindView(session, copy.dst()));
-      const HeldView src = TRY(FindView(session, copy.src()));
-      queue.copy_strided(dst.view, src.view,
-                         {copy.count(), copy.block(), copy.dst_stride(), copy.src_stride()});
-      return {};
-    }
-    case v1::Command::kFill: {
-      const uint32_t value = command.fill().value();
-      if (value > UINT8_MAX) return Fail(Code::kInvalidArgument, value, " is not a byte's value");
-      queue.fill(TRY(FindView(session, command.fill().dst())).view, static_cast<uint8_t>(value));
-      return {};
-    }
-    case v1::Command::kWait:
-      queue.wait(TRY(FindTimeline(session, command.wait().handle())), command.wait().value());
-      return {};
-    case v1::Command::kSignal:
-      queue.signal(TRY(FindTimeline(session, command.signal().handle())), command.signal().value());
-      return {};
-    case v1::Command::COMMAND_NOT_SET:
-      break;
+// The places in a queue that a batch takes, or all of them if updates make it longer than that.
+Result<uint32_t> RoomFor(const Session& session, const v1::SubmitRequest& request) {
+  uint64_t room = 0;
+  // Only an executable's first launch carries its updates.
+  std::unordered_map<uint32_t, uint64_t> updates;
+  for (const v1::Command& command : request.commands()) {
+    const Room needed = RoomOf(session, command);
+    room += needed.own;
+    if (needed.updates != 0) updates[command.launch().executable()] = needed.updates;
   }
-  return Fail(Code::kInvalidArgument, "it is empty, or of a kind that this daemon does not know");
+  if (room > limits::kCommandsPerQueue) {
+    return Fail(Code::kInvalidArgument, "a batch of ", room, " commands",
+                std::cmp_equal(room, request.commands_size()) ? "" : ", counting arguments,",
+                " is over the limit of ", limits::kCommandsPerQueue);
+  }
+  for (const auto& [executable, more] : updates) room += more;
+  return static_cast<uint32_t>(std::min<uint64_t>(room, limits::kCommandsPerQueue));
 }
 
-Status EnqueueAll(const Session& session, const Queue& queue, const v1::SubmitRequest& request) {
-  for (int index = 0; index < request.commands_size(); ++index) {
-    const Status status = Caught([&] { return Enqueue(session, queue, request.commands(index)); });
-    if (!status.ok()) return status.In(Cat("commands[", index, "]"));
+// Takes the queue's turn at a moment when the batch can go in. Nobody waits for room with the turn.
+Result<Lock> AwaitTurn(Caller caller, const BatchQueue& target, const v1::SubmitRequest& request) {
+  const Patience patience = caller.call.patience();
+  while (true) {
+    Lock turn = TRY(Acquire(*target.turn, patience));
+    const uint32_t room = TRY(RoomFor(caller.session, request));
+    if (target.recording) return turn;
+    const Status reserved = Caught([&] {
+      target.queue.reserve(room, Duration::zero());
+      return Status();
+    });
+    if (reserved.ok()) return turn;
+    if (reserved.code() != Code::kDeadlineExceeded) return reserved;
+    turn.unlock();
+    TRY(WaitInTurns(patience, [&](Timeout timeout) { target.queue.reserve(room, timeout); }));
   }
-  return {};
+}
+
+Status RecordAll(Caller caller, const BatchQueue& target, const v1::SubmitRequest& request) {
+  // libacceld refuses this, and it should do so before anything is recorded.
+  if (request.synchronize()) target.queue.synchronize(Duration::zero());
+  const Lock lock = TRY(caller.session.LockGraphs(caller.call));
+  return ForEach("commands", request.commands(), [&](const v1::Command& command) {
+    return Record(caller.session, command, target);
+  });
 }
 
 }  // namespace
@@ -92,20 +100,13 @@ Result<v1::Object> CreateQueue(Caller caller, const v1::CreateQueueRequest& requ
 Result<v1::Empty> Submit(Caller caller, const v1::SubmitRequest& request) {
   const std::shared_ptr<const BatchQueue> target = TRY(FindQueue(caller.session, request.queue()));
   const Queue& queue = target->queue;
-  const auto count = static_cast<uint32_t>(request.commands_size());
-  if (count > limits::kCommandsPerQueue) {
-    return Fail(Code::kInvalidArgument, "a batch of ", count, " commands is over the limit of ",
-                limits::kCommandsPerQueue);
+  Lock turn = TRY(AwaitTurn(caller, *target, request));
+  if (target->recording) {
+    TRY(RecordAll(caller, *target, request));
+    return v1::Empty();
   }
-  std::unique_lock<std::mutex> turn;
-  TRY(WaitInTurns(caller.call.patience(), [&](Timeout timeout) {
-    queue.reserve(count, timeout);
-    // Nobody sleeps under the lock. If another batch took the room first, this one starts over.
-    std::unique_lock lock(*target->turn);
-    queue.reserve(count, Duration::zero());
-    turn = std::move(lock);
-  }));
-  TRY(EnqueueAll(caller.session, queue, request));
+  TRY(ForEach("commands", request.commands(),
+              [&](const v1::Command& command) { return Enqueue(caller.session, command, queue); }));
   if (!request.synchronize()) return v1::Empty();
   const Watch watch = queue.watch();
   turn.unlock();
@@ -123,16 +124,38 @@ Result<v1::QueueState> QueryQueue(Caller caller, const v1::Handle& request) {
   return state;
 }
 
+Result<v1::Empty> BeginRecording(Caller caller, const v1::BeginRecordingRequest& request) {
+  const std::shared_ptr<const BatchQueue> target = TRY(FindQueue(caller.session, request.queue()));
+  auto graph = TRY(caller.session.Find<HeldGraph>(request.graph()));
+  const Lock turn = TRY(Acquire(*target->turn, caller.call.patience()));
+  target->queue.begin_recording(graph->graph);
+  target->recording = std::move(graph);
+  return v1::Empty();
+}
+
+Result<v1::Empty> EndRecording(Caller caller, const v1::Handle& request) {
+  const std::shared_ptr<const BatchQueue> target = TRY(FindQueue(caller.session, request.handle()));
+  // Before the turn, since closing a graph may wait for the broker.
+  std::shared_ptr<const HeldGraph> graph;
+  const Lock turn = TRY(Acquire(*target->turn, caller.call.patience()));
+  target->queue.end_recording();
+  graph.swap(target->recording);
+  return v1::Empty();
+}
+
+Result<v1::NodeNumber> LastRecorded(Caller caller, const v1::Handle& request) {
+  v1::NodeNumber number;
+  number.set_node(TRY(FindQueue(caller.session, request.handle()))->queue.last_recorded());
+  return number;
+}
+
 Result<v1::Handle> CreatePool(Caller caller, const v1::CreatePoolRequest& request) {
   const std::shared_ptr<const BatchQueue> owner = TRY(FindQueue(caller.session, request.queue()));
-  const Pool pool = owner->queue.pool(request.capacity());
-  v1::Handle reply;
-  reply.set_handle(TRY(caller.session.Keep(pool, caller.call, owner)));
-  return reply;
+  return KeepUndescribed(caller, owner->queue.pool(request.capacity()), owner);
 }
 
 Result<v1::View> AllocateScratch(Caller caller, const v1::AllocateScratchRequest& request) {
-  const auto pool = TRY(caller.session.Find<Pool>(request.pool(), "pool"));
+  const auto pool = TRY(caller.session.Find<Pool>(request.pool()));
   v1::View view;
   view.set_handle(TRY(caller.session.Keep(pool->allocate(request.size()), caller.call, pool)));
   view.set_size(request.size());

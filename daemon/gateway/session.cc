@@ -19,6 +19,19 @@ Result<std::string> NewId() {
   return absl::BytesToHexString({secret, sizeof secret});
 }
 
+Result<ConnectOptions> OptionsOf(const v1::ConnectRequest& request) {
+  const v1::Isolation& isolation = request.isolation();
+  // connect() would refuse it before it has taken over the socket.
+  if (isolation.group().find('\0') != std::string::npos) {
+    return Fail(Code::kInvalidArgument, "a group's name holds a NUL character");
+  }
+  return ConnectOptions{.program = request.program().empty() ? "grpc" : request.program(),
+                        .spin = false,
+                        .kernels = isolation.kernels(),
+                        .group = isolation.group(),
+                        .kernel_timeout = Duration(isolation.kernel_timeout_ns())};
+}
+
 Status NoSuchHandle(uint32_t handle) {
   return Fail(Code::kNotFound, "this client holds no handle ", handle);
 }
@@ -31,7 +44,7 @@ Result<uint32_t> Session::Keep(Object object, const Call& call,
                                std::shared_ptr<const void> parent) {
   TRY(call.patience().Check());
   auto entry = std::make_shared<const Entry>(
-      Entry{TRY(handles_.Take()), std::move(parent), std::move(object)});
+      Entry{Claim(TRY(handles_.Take())), std::move(parent), std::move(object)});
   const std::lock_guard lock(mutex_);
   do {
     ++last_handle_;
@@ -46,11 +59,11 @@ Status Session::Release(uint32_t handle) {
   return released ? Status() : NoSuchHandle(handle);
 }
 
-Result<std::shared_ptr<const Object>> Session::Find(uint32_t handle) const {
+Result<std::shared_ptr<const Entry>> Session::Lookup(uint32_t handle) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(handle);
   if (found == entries_.end()) return NoSuchHandle(handle);
-  return std::shared_ptr<const Object>(found->second, &found->second->object);
+  return found->second;
 }
 
 void Session::Disconnect() {
@@ -76,7 +89,7 @@ Status Sessions::Connect(Call& call) {
   const Allowance::Share share = TRY(clients_.Take());
   v1::ConnectReply reply;
   reply.set_client_id(TRY(NewId()));
-  const std::shared_ptr<Session> session = TRY(Start(call, request.program()));
+  const std::shared_ptr<Session> session = TRY(Start(call, TRY(OptionsOf(request))));
   const absl::Cleanup end = [&] {
     session->Kill();
     const std::lock_guard lock(mutex_);
@@ -90,17 +103,18 @@ Status Sessions::Connect(Call& call) {
   return session->AwaitEnd(call.patience());
 }
 
-Result<std::shared_ptr<Session>> Sessions::Start(const Call& call, const std::string& program) {
+Result<std::shared_ptr<Session>> Sessions::Start(const Call& call, ConnectOptions options) {
   posix::Fd socket = TRY(broker_.Connect(who_, call.PeerPid(), call.patience()));
   posix::Fd duplicate = TRY(posix::Fd::Duplicate(socket.get()));
   Client client;
   {
     const std::stop_callback give_up(call.patience().stop,
                                      [&duplicate] { shutdown(duplicate.get(), SHUT_RDWR); });
-    client = connect(
-        {.program = program.empty() ? "grpc" : program, .spin = false, .socket = socket.release()});
+    options.socket = socket.release();
+    client = connect(options);
   }
-  return std::make_shared<Session>(std::move(client), std::move(duplicate), handles_);
+  return std::make_shared<Session>(std::move(client), std::move(duplicate), handles_,
+                                   program_bytes_);
 }
 
 Result<std::shared_ptr<Session>> Sessions::Of(const Call& call) const {

@@ -2,12 +2,25 @@
 // stalls does not keep memory that its client has released.
 #include <algorithm>
 
+#include "daemon/gateway/operands.h"
 #include "daemon/gateway/operations.h"
 
 namespace acceld::gateway {
 namespace {
 
 constexpr uint64_t kChunkBytes = kMiB;
+
+// A view that keeps what it is a part of, which a plain view of a pool's memory does not.
+struct HeldView {
+  std::shared_ptr<const Object> whole;
+  View view;
+};
+
+Result<HeldView> FindView(const Session& session, const v1::View& view) {
+  if (view.has_slot()) return Fail(Code::kInvalidArgument, "a slot cannot be read or written");
+  const std::shared_ptr<const Object> whole = TRY(session.Find(view.handle()));
+  return HeldView{whole, TRY(PartOf(*whole, view))};
+}
 
 // Finds a view, and waits until libacceld would read or write it without waiting for a queue.
 Result<HeldView> AwaitView(Caller caller, const v1::View& view) {
@@ -31,6 +44,15 @@ Status Read(Caller caller) {
     TRY(AwaitView(caller, source)).view.read_into(data, done);
   }
   if (size > 0) caller.call.WriteLast(chunk);
+  return {};
+}
+
+Status WriteChunks(Call& call, std::string_view bytes) {
+  v1::Chunk chunk;
+  for (size_t done = 0; done < bytes.size(); done += kChunkBytes) {
+    chunk.mutable_data()->assign(bytes.substr(done, kChunkBytes));
+    TRY(call.Write(chunk));
+  }
   return {};
 }
 

@@ -15,13 +15,15 @@ add_custom_target(acceld_python_stubs ALL DEPENDS ${stubs}/acceld/v1/service_pb2
 
 add_executable(with_daemon with_daemon.cc)
 target_link_libraries(with_daemon PRIVATE acceld_test_support)
+add_dependencies(with_daemon host_test_kernels)
 
 function(acceld_grpcio_test name script)
   add_test(NAME Grpcio.${name} COMMAND with_daemon ${ACCELD_GRPC_PYTHON} -B ${script})
-  set_tests_properties(Grpcio.${name} PROPERTIES ENVIRONMENT PYTHONPATH=${stubs} SKIP_RETURN_CODE 77)
+  set_tests_properties(Grpcio.${name} PROPERTIES SKIP_RETURN_CODE 77
+    ENVIRONMENT "PYTHONPATH=${stubs};HOST_MODULE=$<TARGET_FILE:host_test_kernels>")
 endfunction()
 
-foreach(topic buffers deaths health limits queues tenants)
+foreach(topic buffers deaths graphs health kernels limits queues tenants)
   acceld_grpcio_test(${topic} ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.py)
 endforeach()
 acceld_grpcio_test(example ${PROJECT_SOURCE_DIR}/clientlib/examples/grpc_client.py)

@@ -11,6 +11,7 @@ from pathlib import Path
 import grpc
 from acceld.v1 import messages_pb2 as messages
 from acceld.v1 import service_pb2 as service
+from acceld.v1.control_pb2 import FindKernelRequest
 from acceld.v1.service_pb2 import Command, Handle, Point, View
 from acceld.v1.service_pb2_grpc import AcceldStub
 
@@ -19,6 +20,7 @@ MIB = 1 << 20
 BROKER = int(os.environ["BROKER_PID"])
 PUBLIC = os.environ["ACCELD_DIR"] + "/public/grpc.sock"
 ADMIN = os.environ["ACCELD_DIR"] + "/admin.sock"
+MODULE = Path(os.environ["HOST_MODULE"]).read_bytes()
 
 
 def open_channel(path=PUBLIC):
@@ -75,12 +77,28 @@ def signal_(timeline, value):
     return Command(signal=Point(handle=timeline, value=value))
 
 
+def run(kernel, *arguments, **geometry):
+    """An argument is a dict with one of Argument's fields."""
+    return Command(kernel=Command.Kernel(kernel=kernel, geometry=geometry, arguments=arguments))
+
+
+def launch(executable, *views, values=()):
+    return Command(launch=Command.Launch(executable=executable, views=views, values=values))
+
+
+def mixed(dst, src, salt):
+    """What the kernel `mix` makes of `dst`."""
+    return bytes((old * 31 + src[i] + salt + i) % 256 for i, old in enumerate(dst))
+
+
 class Client:
     """A gRPC client. Its capitalised methods are the stub's, with its id and a deadline added."""
 
-    def __init__(self, channel, program="test"):
+    def __init__(self, channel, program="test", **isolation):
         self.stub = AcceldStub(channel)
-        self.stream = self.stub.Connect(service.ConnectRequest(program=program))
+        self.stream = self.stub.Connect(
+            service.ConnectRequest(program=program, isolation=isolation)
+        )
         self.metadata = [("acceld-client", next(self.stream).client_id)]
 
     def __getattr__(self, method):
@@ -133,15 +151,25 @@ class Client:
         request = service.SubmitRequest(queue=queue, commands=commands, synchronize=synchronize)
         self.Submit(request, timeout=timeout)
 
+    def load(self, image=MODULE):
+        return self.LoadModule(
+            iter([service.LoadModuleRequest(device="host:0", data=image)])
+        ).handle
+
+    def kernel(self, name, module=None):
+        return self.FindKernel(FindKernelRequest(module=module or self.load(), name=name)).handle
+
 
 class TestCase(unittest.TestCase):
     """Gives each test a client, and waits afterwards until every client has gone."""
+
+    kernels = False
 
     def setUp(self):
         self.addCleanup(self.await_no_clients)
         self.channel = self.open_channel()
         self.stub = AcceldStub(self.channel)
-        self.client = Client(self.channel)
+        self.client = Client(self.channel, kernels=self.kernels)
 
     def open_channel(self, path=PUBLIC):
         channel = open_channel(path)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import unittest
 
 import grpc
@@ -56,10 +57,10 @@ class Tenants(TestCase):
         super().setUp()
         self.admin = AcceldStub(self.open_channel(ADMIN))
 
-    def client_as(self, uid):
+    def client_as(self, uid, **isolation):
         channel = channel_as(uid)
         self.addCleanup(channel.close)
-        return Client(channel)
+        return Client(channel, **isolation)
 
     def test_a_client_id_is_useless_to_another_tenant(self):
         request = messages.AllocateRequest(device="host:0", size=1)
@@ -91,6 +92,33 @@ class Tenants(TestCase):
         self.assertEqual(guest.read(buffer), b"shared")
         with self.fails("PERMISSION_DENIED"):
             guest.write(buffer, b"x")
+
+    def test_only_the_daemons_uid_loads_host_modules(self):
+        with self.fails("PERMISSION_DENIED", "only the daemon's own uid"):
+            self.client_as(1001, kernels=True).load()
+        self.client_as(0, kernels=True).load()
+
+    def test_modules_on_their_way_are_limited_in_total_but_each_tenant_has_room(self):
+        def announce(client, size):
+            """Returns why a module of this size was not loaded."""
+            request = service.LoadModuleRequest(device="host:0", size=size)
+            return client.start("LoadModule", iter([request])).details()
+
+        finish = threading.Event()
+        self.addCleanup(finish.set)
+
+        def stall():
+            yield service.LoadModuleRequest(device="host:0", size=256 * MIB)
+            finish.wait()
+
+        clients = [self.client_as(uid) for uid in (1001, 1002, 1003)]
+        calls = [client.start("LoadModule", stall()) for client in clients for _ in range(8)]
+        eventually(lambda: sum(call.done() for call in calls) == 8)
+        self.assertIn("all tenants share", announce(self.client, 256 * MIB))
+        self.assertIn("ends after 0 of", announce(self.client, 32 * MIB))
+        for call in calls:
+            call.cancel()
+        eventually(lambda: "ends after 0 of" in announce(self.client, 256 * MIB))
 
     def test_stats_are_for_the_admin_socket(self):
         self.assertEqual(self.admin.GetStats(StatsRequest()).clients, 1)
