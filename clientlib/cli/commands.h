@@ -10,6 +10,7 @@
 namespace acceld::cli {
 
 Status Devices(const Options& options);
+Status Topology(const Options& options);
 Status Ps(const Options& options);
 Status Ls(const Options& options);
 Status Rm(const Options& options, const v1::RemoveNameRequest& request);
@@ -29,5 +30,8 @@ struct PutRequest {
 
 Status Put(const Options& options, const PutRequest& request);
 Status Get(const Options& options, const std::string& name, const std::string& file);
+
+// Goes on for `duration`, or for ever if that is negative, unless a signal asks it to stop.
+Status Trace(const Options& options, const std::string& file, Duration duration);
 
 }  // namespace acceld::cli

@@ -1,5 +1,5 @@
-// The file that `get` writes. A regular file appears whole or not at all; a pipe, a device or
-// standard output is written as it is.
+// The file that `get` or `trace` writes. A regular file appears whole or not at all; a pipe, a
+// device or standard output is written as it is.
 #pragma once
 
 #include <sys/stat.h>

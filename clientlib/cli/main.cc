@@ -27,11 +27,14 @@ int Complain(std::string_view message, int exit_status) {
   return exit_status;
 }
 
-Duration ParseTimeout(const std::string& text) {
-  const Result<Duration> timeout = ParseDuration(text);
-  if (!timeout.ok()) throw CLI::ValidationError("--timeout", timeout.status().message());
-  if (*timeout == Duration::zero()) throw CLI::ValidationError("--timeout", "must be more than 0");
-  return *timeout;
+void AddDuration(CLI::App& app, const char* option, Duration& value, const char* description) {
+  const auto parse = [option, &value](const std::string& text) {
+    const Result<Duration> parsed = ParseDuration(text);
+    if (!parsed.ok()) throw CLI::ValidationError(option, parsed.status().message());
+    if (*parsed == Duration::zero()) throw CLI::ValidationError(option, "must be more than 0");
+    value = *parsed;
+  };
+  app.add_option_function<std::string>(option, parse, description)->type_name("DURATION");
 }
 
 v1::HealthRequest::Expectation ParseExpectation(const std::string& text) {
@@ -60,14 +63,16 @@ class CommandLine {
     app_.set_version_flag("--version", "accelctl " ACCELD_VERSION);
     app_.require_subcommand(0, 1);
     AddCommonOptions(app_);
-    Add("devices", "List the devices, and why a vendor has none",
-        [this] { return Devices(options_); });
+    Add("devices", "List the devices, and why a vendor has none", [this] {
+      return topology_ ? Topology(options_) : Devices(options_);
+    }).add_flag("--topology", topology_, "Show where each is, and which reach each other directly");
     Add("ps", "List the clients and what they hold", [this] { return Ps(options_); });
     Add("ls", "List the published names", [this] { return Ls(options_); });
     AddPut();
     AddGet();
     AddRm();
     AddHealth();
+    AddTrace();
   }
 
   int Run(int argc, char** argv) {
@@ -97,10 +102,8 @@ class CommandLine {
     app.add_option("--dir", options_.dir,
                    "The daemon's folder (default: ACCELD_DIR, your own daemon's, or /run/acceld)")
         ->type_name("DIR");
-    app.add_option_function<std::string>(
-           "--timeout", [this](const std::string& text) { options_.timeout = ParseTimeout(text); },
-           "How long the daemon may take to answer (default: 30s)")
-        ->type_name("DURATION");
+    AddDuration(app, "--timeout", options_.timeout,
+                "How long the daemon may take to answer (default: 30s)");
     app.add_flag("--json", options_.json, "Print the result as JSON");
   }
 
@@ -161,6 +164,13 @@ class CommandLine {
         ->check(RefuseAllButUtf8);
   }
 
+  void AddTrace() {
+    CLI::App& app = Add("trace", "Record the devices' work in a file that Perfetto's viewer opens",
+                        [this] { return Trace(options_, file_, duration_); });
+    app.add_option("FILE", file_, "A file or a pipe; - is standard output")->required();
+    AddDuration(app, "--duration", duration_, "How long to record (default: until Ctrl-C)");
+  }
+
   CLI::App app_{"Looks after the devices, clients and published buffers of acceld.", "accelctl"};
   std::function<Status()> command_;
   int exit_status_ = 0;
@@ -171,6 +181,8 @@ class CommandLine {
   std::string device_;
   std::string tenant_;
   bool replace_ = false;
+  bool topology_ = false;
+  Duration duration_{-1};
   v1::HealthRequest health_;
 };
 

@@ -34,6 +34,14 @@ Status Devices(const Options& options) {
   return Show<v1::DeviceList>(options, "ListDevices", v1::ListDevicesRequest());
 }
 
+Status Topology(const Options& options) {
+  if (options.json) return Devices(options);
+  v1::DeviceList list;
+  TRY(Call(options, "ListDevices", v1::ListDevicesRequest(), list));
+  ReportTopology(list);
+  return {};
+}
+
 Status Ps(const Options& options) {
   return Show<v1::ClientList>(options, "ListClients", v1::ListClientsRequest());
 }

@@ -17,6 +17,16 @@ Handler Forward(Observer& observer, Request* (v1::Request::*field)(), Pick pick)
   };
 }
 
+Status Trace(Observer& observer, Call& call) {
+  Observer::Connection connection = TRY(observer.TakeConnection(call.patience()));
+  v1::Request request;
+  while (TRY(call.Read(*request.mutable_trace(), limits::kRequestBytes))) {
+    const v1::Reply reply = TRY(connection.Ask(request, call.patience()));
+    TRY(call.Write(reply.trace()));
+  }
+  return {};
+}
+
 Handler OfClient(Sessions& sessions, std::function<Status(Caller)> serve) {
   return [&sessions, serve = std::move(serve)](Call& call) -> Status {
     const std::shared_ptr<Session> session = TRY(sessions.Of(call));
@@ -46,6 +56,7 @@ Methods AcceldService(Observer& observer, Sessions& sessions) {
       {"ListClients", Forward(observer, &Request::mutable_list_clients, &Reply::clients)},
       {"GetHealth", Forward(observer, &Request::mutable_health, &Reply::health)},
       {"GetStats", Forward(observer, &Request::mutable_stats, &Reply::stats)},
+      {"Trace", [&observer](Call& call) { return Trace(observer, call); }},
       {"Connect", [&sessions](Call& call) { return sessions.Connect(call); }},
       {"Disconnect", OfClient(sessions, Disconnect)},
       {"Allocate", OfClient(sessions, Allocate)},

@@ -67,8 +67,12 @@ Result<Observer::Connection> Observer::TakeConnection(const Patience& patience) 
   request.mutable_hello()->set_protocol_version(kProtocolVersion);
   request.mutable_hello()->set_program("acceld-gateway");
   request.mutable_hello()->set_observer(true);
-  TRY(Accepted(TRY(connection.Exchange(request, patience))));
+  TRY(connection.Ask(request, patience));
   return connection;
+}
+
+Result<v1::Reply> Observer::Connection::Ask(const v1::Request& request, const Patience& patience) {
+  return Accepted(TRY(Exchange(request, patience)));
 }
 
 Result<v1::Reply> Observer::Connection::Exchange(const v1::Request& request,

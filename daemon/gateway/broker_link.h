@@ -44,23 +44,26 @@ class BrokerLink {
 // Asks the broker the requests that hold nothing.
 class Observer {
  public:
-  Observer(const BrokerLink& broker, Identity who) : broker_(broker), who_(who) {}
-
-  // The broker's refusal is a failure too.
-  Result<v1::Reply> Ask(const v1::Request& request, const Patience& patience);
-
- private:
   // Carries one request at a time, so giving up on one is closing it.
   struct Connection {
+    // The broker's refusal is a failure too.
+    Result<v1::Reply> Ask(const v1::Request& request, const Patience& patience);
+    Result<v1::Reply> Exchange(const v1::Request& request, const Patience& patience);
+
     posix::Fd socket;
     posix::FrameReader reader;
     std::vector<posix::Fd> notices;
-
-    Result<v1::Reply> Exchange(const v1::Request& request, const Patience& patience);
   };
 
+  Observer(const BrokerLink& broker, Identity who) : broker_(broker), who_(who) {}
+
+  // Like Connection::Ask, on one that is kept for the next caller.
+  Result<v1::Reply> Ask(const v1::Request& request, const Patience& patience);
+
+  // One of the caller's own, for what lasts as long as a connection does.
   Result<Connection> TakeConnection(const Patience& patience);
 
+ private:
   const BrokerLink& broker_;
   const Identity who_;
   std::mutex mutex_;

@@ -30,8 +30,14 @@ TEST_F(Accelctl, DevicesShowsSizesAndAbsentVendors) {
   EXPECT_EQ(json, Parse(Run({"--json", "devices"})));
   EXPECT_EQ(json.at("devices").at(1).at("used_bytes"), 2 * kMiB);
   EXPECT_EQ(json.at("devices").at(1).at("uuid"), client.devices()[1].uuid);
-  const std::string reason = json.at("absent_vendors").at(0).at("reason");
-  EXPECT_THAT(text.out, HasSubstr("no cuda devices: " + reason));
+  std::vector<std::string> absent;
+  for (const Json& entry : json.at("absent_vendors")) {
+    const std::string reason = entry.at("reason");
+    EXPECT_NE(reason, "");
+    absent.push_back(entry.at("vendor"));
+    EXPECT_THAT(text.out, HasSubstr(Cat("no ", absent.back(), " devices: ", reason)));
+  }
+  EXPECT_THAT(absent, ::testing::ElementsAre("cuda", "hip", "ze"));
 }
 
 TEST_F(Accelctl, PsShowsClientsButNotItself) {
@@ -107,6 +113,7 @@ TEST_F(Accelctl, HealthIsCriticalWithoutAnAcceleratorUnlessHostIsExpected) {
 TEST_F(Accelctl, AHungDaemonIsAnErrorAndCritical) {
   kill(daemon_.pid(), SIGSTOP);
   EXPECT_THAT(Run({"ls", "--timeout", "100ms"}), Complains(1, "did not answer within 100 ms"));
+  EXPECT_THAT(Run({"trace", "-", "--timeout", "100ms"}), Complains(1, "did not answer"));
   EXPECT_THAT(Run({"put", "-", "x", "--timeout", "100ms"}), Complains(1, "did not answer"));
   const Output health = Run({"health", "--expect", "host=1", "--timeout", "100ms"});
   EXPECT_EQ(health.status, 2);
@@ -132,6 +139,7 @@ TEST_F(Accelctl, BadUsageExitsWithThree) {
   EXPECT_THAT(Run({"health", "--expect", "cuda"}), Complains(3, "VENDOR=N"));
   EXPECT_THAT(Run({"health", "--expect", "cuda=-1"}), Complains(3, "VENDOR=N"));
   EXPECT_THAT(Run({"health", "--timeout", "soon"}), Complains(3, "not a duration"));
+  EXPECT_THAT(Run({"trace", "-", "--duration", "0s"}), Complains(3, "--duration"));
   EXPECT_THAT(Run({"put", "file"}), Complains(3, "NAME"));
   EXPECT_THAT(Run({"rm", "\xff"}), Complains(3, "not UTF-8"));
   EXPECT_THAT(Run({"dance"}), Complains(3, "dance"));

@@ -28,7 +28,7 @@ foreach(topic buffers deaths graphs health kernels limits queues tenants)
 endforeach()
 acceld_grpcio_test(example ${PROJECT_SOURCE_DIR}/clientlib/examples/grpc_client.py)
 
-acceld_test(gateway_test SOURCES grpcurl_test.cc metrics_test.cc)
+acceld_test(gateway_test SOURCES grpcurl_test.cc metrics_test.cc LIBRARIES acceld_fake_hip)
 if(TARGET acceld_fake_cuda)
   target_sources(gateway_test PRIVATE slow_driver_test.cc)
   target_link_libraries(gateway_test PRIVATE acceld_fake_cuda)

@@ -9,6 +9,7 @@
 #include "proto/base/sizes.h"
 #include "proto/posix/frame.h"
 #include "proto/posix/socket.h"
+#include "tests/fakes/fake_hip.h"
 #include "tests/support/daemon.h"
 #include "tests/support/expect.h"
 
@@ -82,8 +83,6 @@ TEST_F(Metrics, CountDevicesMemoryClientsAndBytes) {
   const std::string text = port_.Scrape();
   for (const char* line :
        {R"(acceld_copied_bytes_total{device="host:0"} 0)",
-        R"(acceld_peer_copied_bytes_total{device="host:1"} 0)",
-        R"(acceld_staged_copied_bytes_total{device="host:1"} 0)",
         R"(acceld_filled_bytes_total{device="host:0"} 1000)",
         R"(acceld_device_memory_capacity_bytes{device="host:0"} 67108864)",
         R"(acceld_device_memory_used_bytes{device="host:0"} 2097152)",
@@ -92,6 +91,26 @@ TEST_F(Metrics, CountDevicesMemoryClientsAndBytes) {
     EXPECT_THAT(text, HasLine(line));
   }
   EXPECT_THAT(text, AllOf(HasSubstr(client.devices()[1].uuid), Not(HasSubstr("secret"))));
+}
+
+TEST(MetricsOfGpus, TellPeerCopiesFromStagedOnes) {
+  const FakeHip hip;
+  Port port;
+  const Daemon daemon(
+      {.flags = {"--metrics", port.address()}, .environment = hip.environment(), .gateway = true});
+  const Client client = daemon.Connect();
+  const Buffer dst = client.allocate("hip:0", 1000);
+  const Queue queue = client.queue("hip:0");
+  queue.copy(dst, client.allocate("hip:1", 1000));
+  queue.copy(dst.view(0, 200), client.allocate("hip:2", 200));
+  queue.copy(dst.view(0, 30), client.allocate("host:0", 30));
+  queue.synchronize();
+
+  const auto counted = AllOf(HasLine(R"(acceld_copied_bytes_total{device="hip:0"} 1230)"),
+                             HasLine(R"(acceld_peer_copied_bytes_total{device="hip:0"} 1000)"),
+                             HasLine(R"(acceld_staged_copied_bytes_total{device="hip:0"} 200)"));
+  EXPECT_TRUE(Eventually([&] { return ::testing::Value(port.Scrape(), counted); }))
+      << port.Scrape();
 }
 
 TEST_F(Metrics, CountDeaths) {

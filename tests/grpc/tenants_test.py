@@ -4,13 +4,24 @@ import os
 import sys
 import threading
 import unittest
+from queue import SimpleQueue
 
 import grpc
 from acceld.v1 import messages_pb2 as messages
 from acceld.v1 import service_pb2 as service
-from acceld.v1.control_pb2 import StatsRequest
+from acceld.v1.control_pb2 import StatsRequest, TraceRequest
 from acceld.v1.service_pb2_grpc import AcceldStub
-from support import ADMIN, MIB, PATIENCE, Client, TestCase, eventually, gateway_has, open_channel
+from support import (
+    ADMIN,
+    MIB,
+    PATIENCE,
+    Client,
+    TestCase,
+    eventually,
+    fill,
+    gateway_has,
+    open_channel,
+)
 
 TENANTS = 64
 ASSURED_HANDLES, SHARED_HANDLES, ASSURED_CALLS = 128, 24576, 16
@@ -119,6 +130,28 @@ class Tenants(TestCase):
         for call in calls:
             call.cancel()
         eventually(lambda: "ends after 0 of" in announce(self.client, 256 * MIB))
+
+    def test_a_trace_shows_its_own_tenants_work_and_the_admins_all(self):
+        def start_trace(stub):
+            """Returns a function that fetches the sizes of the events."""
+            requests = SimpleQueue()
+            self.addCleanup(requests.put, None)
+            replies = stub.Trace(iter(requests.get, None), timeout=PATIENCE)
+
+            def fetch():
+                requests.put(TraceRequest())
+                return sorted(event.bytes for event in next(replies).events)
+
+            fetch()
+            return fetch
+
+        alice, bob = self.client_as(1001), self.client_as(1002)
+        traces = [start_trace(stub) for stub in (alice.stub, bob.stub, self.admin)]
+        with self.fails("FAILED_PRECONDITION", "under way already"):
+            start_trace(alice.stub)
+        for client, size in ((alice, 11), (bob, 22)):
+            client.submit(client.queue(), fill(client.allocate(size), 1), synchronize=True)
+        self.assertEqual([fetch() for fetch in traces], [[11], [22], [11, 22]])
 
     def test_stats_are_for_the_admin_socket(self):
         self.assertEqual(self.admin.GetStats(StatsRequest()).clients, 1)
