@@ -1,6 +1,10 @@
 # What libacceld links: each vendor's symbols and mapping.
 add_library(acceld_mapping STATIC mapping.cc)
 target_link_libraries(acceld_mapping PUBLIC acceld_shared ${CMAKE_DL_LIBS})
+# None of it runs for each command, and libacceld is to stay thin.
+if(NOT ACCELD_SANITIZE)
+  target_compile_options(acceld_mapping PRIVATE $<$<CONFIG:Release>:-Os>)
+endif()
 
 add_library(acceld_elf STATIC elf.cc)
 target_link_libraries(acceld_elf PUBLIC acceld_shared)

@@ -39,7 +39,7 @@ class StreamLink {
   // The latest mark that has been reached, or 0. It is polled.
   virtual uint64_t Reached() = 0;
   // Fails if the device is lost to this process, so that no more marks will be reached. It is
-  // called seldom, and may take the driver's locks.
+  // called seldom, by any thread, and may take the driver's locks.
   virtual Status CheckAlive() = 0;
 };
 

@@ -2,7 +2,8 @@
 # thin. They come last, so that the linker takes inline functions from the others.
 set(setup_sources
   src/abi/client.cc src/abi/graph.cc src/abi/module.cc src/graph/dot.cc src/graph/finalize.cc
-  src/graph/graph.cc src/module.cc src/program.cc src/requests.cc)
+  src/graph/graph.cc src/module.cc src/program.cc src/requests.cc src/abi/interop.cc
+  src/interop/stream.cc)
 if(NOT ACCELD_SANITIZE)
   set_source_files_properties(${setup_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 endif()
@@ -11,7 +12,8 @@ add_library(acceld_client SHARED
   src/abi/buffer.cc src/abi/errors.cc src/abi/executable.cc src/abi/queue.cc src/abi/timeline.cc
   src/buffer.cc src/channel.cc src/client.cc src/command.cc src/connection.cc
   src/graph/executable.cc src/graph/shifts.cc src/graph/usage.cc src/pool.cc src/queue.cc
-  src/range_allocator.cc src/stager.cc src/wait.cc ${setup_sources})
+  src/range_allocator.cc src/stager.cc src/wait.cc src/interop/courier.cc src/interop/ferry.cc
+  src/interop/pointers.cc ${setup_sources})
 set_target_properties(acceld_client PROPERTIES OUTPUT_NAME acceld SOVERSION 1
                                                CXX_VISIBILITY_PRESET default)
 # exports.map decides what is visible.

@@ -106,6 +106,12 @@ class WordLink final : public StreamLink {
   Address address_ = 0;
 };
 
+// Drivers refuse a pointer with an error that elsewhere means a mistake of acceld's.
+Status Blame(const Status& status, const char* cause) {
+  if (status.ok() || status.code() == Code::kAborted) return status;
+  return Fail(Code::kInvalidArgument, cause, ": ", status.message());
+}
+
 class Native final : public NativeDevice {
  public:
   explicit Native(std::shared_ptr<const Context> context) : context_(std::move(context)) {}
@@ -113,7 +119,7 @@ class Native final : public NativeDevice {
   Result<SharedRange> Share(const void* pointer, uint64_t size) override {
     const auto address = reinterpret_cast<Address>(pointer);
     const Result<Extent> extent = context_->ExtentOf(address);
-    TRY(extent.status().In("the pointer is not of device memory"));
+    TRY(Blame(extent.status(), "the pointer is not of device memory"));
     if (extent->ordinal != context_->ordinal()) {
       return Fail(Code::kInvalidArgument, "the memory is on another GPU, this process's number ",
                   extent->ordinal);
@@ -121,7 +127,7 @@ class Native final : public NativeDevice {
     const uint64_t offset = address - extent->base;
     TRY(CheckRange(offset, size, extent->size).In("the allocation ends sooner"));
     const Result<IpcHandle> handle = context_->Share(extent->base);
-    TRY(handle.status().In("it is not from the driver's plain allocator: register its descriptor"));
+    TRY(Blame(handle.status(), "it is not from the plain allocator, so register its descriptor"));
     return SharedRange{{}, {handle->begin(), handle->end()}, offset};
   }
 

@@ -10,3 +10,4 @@ foreach(step load stream consume)
 endforeach()
 
 add_subdirectory(heat)
+add_subdirectory(mpi)

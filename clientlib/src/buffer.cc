@@ -28,13 +28,15 @@ Buffer::Buffer(std::shared_ptr<Client> client, const Grant& grant)
       size_(grant.size),
       writable_(grant.writable),
       withheld_(grant.withheld),
+      registered_(grant.registered),
       device_(grant.device),
       hold_(client_->KeepBuffer(handle_)) {}
 
 Buffer::~Buffer() { client_->DropBuffer(handle_); }
 
 Status Buffer::Open(const Grant& grant) {
-  if (grant.fds.empty()) return {};
+  // Registered memory is read and written through the worker, which knows when it has ended.
+  if (grant.fds.empty() || registered_) return {};
   // Mapping at once costs little, and a client with thousands of buffers keeps no descriptor.
   const auto map = [&](bool writable) {
     return posix::Mapping::Create(grant.fds.front().get(), backend::host::FileBytes(size_),
@@ -44,6 +46,7 @@ Status Buffer::Open(const Grant& grant) {
   if (memory.status().code() == Code::kPermissionDenied && writable_.exchange(false)) {
     memory = map(false);  // It was published while the reply was on its way.
   }
+  mapped_ = true;
   mapped_writable_ = writable_;
   TRY(Lock())->memory = TRY(std::move(memory));
   return {};
@@ -87,7 +90,7 @@ Status Buffer::Read(uint64_t offset, void* data, size_t size) {
   return {};
 }
 
-Result<Mapping> Buffer::Map(uint64_t offset, uint64_t size) {
+Result<Mapping> Buffer::Map(uint64_t offset, uint64_t size, void* context) {
   Mapping mapping{.hold = TRY(Lock()), .size = size};
   mapping.data = mapping.hold->memory.data();
   mapping.writable = IsWritable(*mapping.hold);
@@ -95,13 +98,13 @@ Result<Mapping> Buffer::Map(uint64_t offset, uint64_t size) {
     const Backing backing = TRY(TRY(connection_.Ask())->Map(handle_));
     mapping.writable = backing.writable;
     if (backing.vendor == backend::kHost) {
-      // It has been sealed since it was opened.
-      mapping.late =
-          TRY(posix::Mapping::Create(backing.fd.get(), backend::host::FileBytes(size_), false));
+      // It is registered, or has been sealed since it was opened.
+      const uint64_t bytes = registered_ ? size_ : backend::host::FileBytes(size_);
+      mapping.late = TRY(posix::Mapping::Create(backing.fd.get(), bytes, backing.writable));
       mapping.data = mapping.late.data();
     } else {
-      mapping.on_device = TRY(backend::MapDeviceMemory(backing.vendor, backing.device_uuid,
-                                                       backing.fd.get(), size_, backing.writable));
+      mapping.on_device = TRY(backend::MapDeviceMemory(
+          backing.vendor, backing.device_uuid, backing.fd.get(), size_, backing.writable, context));
       mapping.data = static_cast<std::byte*>(mapping.on_device->data());
     }
   }

@@ -45,6 +45,9 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   // It is another tenant's, which the worker that runs this client's kernels may not have.
   bool withheld() const { return withheld_; }
 
+  // Reading and writing it are plain copies, with no staging.
+  bool mapped() const { return mapped_; }
+
   // As far as this client's own calls have changed it. The worker has the last word.
   bool thought_writable() const { return writable_.load(std::memory_order_relaxed); }
   // Also sees that somebody else has published a host buffer.
@@ -56,7 +59,7 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
 
   Status Write(uint64_t offset, const void* data, size_t size);
   Status Read(uint64_t offset, void* data, size_t size);
-  Result<Mapping> Map(uint64_t offset, uint64_t size);
+  Result<Mapping> Map(uint64_t offset, uint64_t size, void* context);
 
   Status Export(uint32_t flags, acceld_token& token);
   Status Publish(const char* name, uint32_t flags, Duration timeout);
@@ -73,6 +76,8 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   uint64_t size_;
   std::atomic<bool> writable_;
   bool withheld_;
+  bool registered_;
+  bool mapped_ = false;
   bool mapped_writable_ = false;
   Pool* pool_ = nullptr;
   std::string device_;
@@ -87,6 +92,8 @@ struct acceld_buffer final : acceld::client::Buffer {
   using Buffer::Buffer;
   // The application's share. A pool's buffer, which its views lead to, has none.
   std::shared_ptr<acceld_buffer> self;
+  // Of memory that the application has registered.
+  acceld::client::PointerIndex::Listing listing;
 };
 
 namespace acceld::client {

@@ -8,7 +8,8 @@ namespace acceld::client {
 // A forked child's copy of the socket would keep it open.
 Channel::~Channel() { shutdown(socket_.get(), SHUT_RDWR); }
 
-Result<posix::Frame> Channel::Call(std::string_view request, Deadline deadline) {
+Result<posix::Frame> Channel::Call(std::string_view request, Deadline deadline,
+                                   std::span<const int> fds) {
   if (request.size() > limits::kRequestBytes) {
     return Fail(Code::kInvalidArgument, "a request may have at most ",
                 FormatSize(limits::kRequestBytes));
@@ -16,7 +17,7 @@ Result<posix::Frame> Channel::Call(std::string_view request, Deadline deadline) 
   std::unique_lock sending(send_mutex_);
   const uint64_t call = ++last_call_;
   // Reading goes on after a failure, since the daemon may have said why it hung up.
-  if (!posix::SendFrame(socket_.get(), call, request).ok()) shutdown(socket_.get(), SHUT_RDWR);
+  if (!posix::SendFrame(socket_.get(), call, request, fds).ok()) shutdown(socket_.get(), SHUT_RDWR);
   sending.unlock();
 
   std::unique_lock lock(mutex_);

@@ -24,7 +24,8 @@ class Channel {
   ~Channel();
 
   // Sends a request and blocks for its reply. Passing the deadline breaks the channel.
-  Result<posix::Frame> Call(std::string_view request, Deadline deadline);
+  Result<posix::Frame> Call(std::string_view request, Deadline deadline,
+                            std::span<const int> fds = {});
 
  private:
   Result<posix::Frame> Read(Deadline deadline);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "clientlib/src/devices.h"
+#include "clientlib/src/interop/pointers.h"
 #include "clientlib/src/queue.h"
 
 namespace acceld::client {
@@ -41,6 +42,8 @@ class Client : public std::enable_shared_from_this<Client> {
   ~Client();
 
   Connection& connection() const { return *connection_; }
+
+  PointerIndex& pointers() { return pointers_; }
 
   // The node's devices, which are asked for once.
   Result<std::shared_ptr<const DeviceList>> Devices();
@@ -84,6 +87,7 @@ class Client : public std::enable_shared_from_this<Client> {
   std::unordered_map<BufferId, Status> lost_writes_;
   std::vector<Handle> kept_;  // Past Disconnect, in order.
   Shelf<std::unique_ptr<Stager>> stagers_;
+  PointerIndex pointers_;
 };
 
 }  // namespace acceld::client

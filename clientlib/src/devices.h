@@ -4,6 +4,7 @@
 #include <acceld/acceld.h>
 #include <strings.h>
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,13 @@ class DeviceList {
         return &device.id;
     }
     return nullptr;
+  }
+
+  // Of an id that Find returned.
+  const std::string& UuidOf(const std::string& id) const {
+    return std::find_if(devices_.begin(), devices_.end(),
+                        [&](const Entry& device) { return device.id == id; })
+        ->uuid;
   }
 
   Status NotFound(std::string_view name) const {

@@ -81,6 +81,7 @@ class Queue {
   // Whether something that `worker` made was lost with it, this queue being a later worker's.
   bool HasOutlived(uint64_t worker) const { return worker != worker_ && !failure(); }
 
+  bool HasCompleted(uint64_t sequence) const { return ring_.HasCompleted(sequence); }
   Completion CompletionOf(uint64_t sequence) { return {ring_, sequence}; }
 
   Status Await(uint64_t sequence, Duration timeout) {
@@ -101,6 +102,8 @@ class Queue {
   // If the queue has failed and no call has said so, the buffers whose writes were lost with it.
   std::vector<BufferId> SilentlyLostWrites();
   Status status() const { return ring_.status(); }
+  // What a submission to a failed queue gets.
+  Status Refusal() const;
 
  private:
   struct Launch {
@@ -109,7 +112,6 @@ class Queue {
   };
 
   Status AwaitRoom(std::unique_lock<std::mutex>& lock);
-  Status Refusal() const;
   void Remember(uint64_t sequence, const std::shared_ptr<const Footprint>& footprint);
   // The latest launch that has not completed and for which `wanted(footprint)`, or 0.
   template <typename Predicate>

@@ -51,8 +51,8 @@ struct Requests::Reply {
 };
 
 template <typename Message>
-Result<Requests::Reply> Requests::Call(int field, Message& message, int expected,
-                                       Deadline deadline) {
+Result<Requests::Reply> Requests::Call(int field, Message& message, int expected, Deadline deadline,
+                                       std::span<const int> fds) {
   Acceld__V1__Request request = ACCELD__V1__REQUEST__INIT;
   request.request_case = static_cast<Acceld__V1__Request__RequestCase>(field);
   // The oneof is a union of pointers.
@@ -60,7 +60,7 @@ Result<Requests::Reply> Requests::Call(int field, Message& message, int expected
   std::string bytes(acceld__v1__request__get_packed_size(&request), '\0');
   acceld__v1__request__pack(&request, reinterpret_cast<uint8_t*>(bytes.data()));
 
-  Reply reply{nullptr, TRY(channel_.Call(bytes, deadline))};
+  Reply reply{nullptr, TRY(channel_.Call(bytes, deadline, fds))};
   const std::string& body = reply.frame.body;
   reply.message.reset(acceld__v1__reply__unpack(nullptr, body.size(),
                                                 reinterpret_cast<const uint8_t*>(body.data())));
@@ -74,8 +74,8 @@ Result<Requests::Reply> Requests::Call(int field, Message& message, int expected
 }
 
 template <typename Message>
-Result<Grant> Requests::CallForGrant(int field, Message& message) {
-  Reply reply = TRY(Call(field, message, ACCELD__V1__REPLY__REPLY_OBJECT));
+Result<Grant> Requests::CallForGrant(int field, Message& message, std::span<const int> fds) {
+  Reply reply = TRY(Call(field, message, ACCELD__V1__REPLY__REPLY_OBJECT, kNever, fds));
   const Acceld__V1__Object& object = *reply.message->object;
   if (reply.frame.lost_fds) {
     TRY(Release(Handle{object.handle}, {}, {}));
@@ -89,6 +89,7 @@ Result<Grant> Requests::CallForGrant(int field, Message& message) {
                BufferId{object.buffer_id},
                object.worker,
                object.withheld != 0,
+               object.registered != 0,
                std::move(reply.frame.fds)};
 }
 
@@ -145,6 +146,20 @@ Result<Grant> Requests::Allocate(const char* device, uint64_t size) {
   message.device = Text(device);
   message.size = size;
   return CallForGrant(ACCELD__V1__REQUEST__REQUEST_ALLOCATE, message);
+}
+
+Result<Grant> Requests::Register(const char* device, uint64_t size,
+                                 const backend::SharedRange& range) {
+  Acceld__V1__NativeMemory native = ACCELD__V1__NATIVE_MEMORY__INIT;
+  native.handle = {range.handle.size(), reinterpret_cast<uint8_t*>(Text(range.handle.data()))};
+  native.offset = range.offset;
+  Acceld__V1__RegisterRequest message = ACCELD__V1__REGISTER_REQUEST__INIT;
+  message.device = Text(device);
+  message.size = size;
+  if (!range.fd.valid()) message.native = &native;
+  const int fd = range.fd.get();
+  return CallForGrant(ACCELD__V1__REQUEST__REQUEST_REGISTER_MEMORY, message,
+                      {&fd, range.fd.valid() ? 1U : 0U});
 }
 
 Result<Grant> Requests::CreateTimeline(uint64_t initial_value) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/native.h"
 #include "clientlib/src/channel.h"
 #include "proto/base/geometry.h"
 #include "proto/base/ids.h"
@@ -24,6 +25,7 @@ struct Grant {
   BufferId buffer_id;
   uint64_t worker;
   bool withheld;
+  bool registered;
   std::vector<posix::Fd> fds;
 };
 
@@ -69,6 +71,7 @@ class Requests {
   Status ListNames(const std::function<void(const acceld_name_info&)>& visit);
 
   Result<Grant> Allocate(const char* device, uint64_t size);
+  Result<Grant> Register(const char* device, uint64_t size, const backend::SharedRange& range);
   Result<Grant> CreateTimeline(uint64_t initial_value);
   Result<Grant> CreateQueue(const char* device);
   Result<Grant> Open(const char* token, Wanted wanted);
@@ -90,9 +93,10 @@ class Requests {
  private:
   struct Reply;
   template <typename Message>
-  Result<Reply> Call(int field, Message& message, int expected, Deadline deadline = kNever);
+  Result<Reply> Call(int field, Message& message, int expected, Deadline deadline = kNever,
+                     std::span<const int> fds = {});
   template <typename Message>
-  Result<Grant> CallForGrant(int field, Message& message);
+  Result<Grant> CallForGrant(int field, Message& message, std::span<const int> fds = {});
 
   Channel channel_;
 };

@@ -8,11 +8,6 @@ namespace {
 
 constexpr uint64_t kLeastStagingBytes = 8 * kKiB;
 
-shm::WireCommand Copy(const Buffer& dst, uint64_t to, const Buffer& src, uint64_t from,
-                      uint64_t size) {
-  return {shm::Op::kCopy, {dst.handle(), src.handle(), to, from, Shape::Contiguous(size)}};
-}
-
 }  // namespace
 
 template <typename Job>

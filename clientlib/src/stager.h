@@ -19,11 +19,20 @@ class Stager {
       : client_(client), queue_(std::move(queue)) {}
   ~Stager();
 
+  // For whoever stages without blocking. The buffer is a power of two long, and only grows.
+  Status MakeRoom(size_t size);
+  const std::shared_ptr<acceld_buffer>& staging() const { return staging_; }
+  Queue& queue() const { return *queue_; }
+
+  static shm::WireCommand Copy(const Buffer& dst, uint64_t to, const Buffer& src, uint64_t from,
+                               uint64_t size) {
+    return {shm::Op::kCopy, {dst.handle(), src.handle(), to, from, Shape::Contiguous(size)}};
+  }
+
  private:
   template <typename Job>
   static Status Run(Buffer& buffer, size_t size, const Job& job);
 
-  Status MakeRoom(size_t size);
   uint64_t half() const { return staging_->size() / 2; }
   Status CopyIn(Buffer& buffer, uint64_t offset, const std::byte* data, size_t size);
   Status CopyOut(Buffer& buffer, uint64_t offset, std::byte* data, size_t size);

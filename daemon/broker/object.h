@@ -43,6 +43,8 @@ class Object : public std::enable_shared_from_this<Object> {
     Undo registration;
   };
   Secret& secret(Rights rights) { return secrets_[(rights.write ? 2 : 0) + (rights.map ? 1 : 0)]; }
+  // What all of its tokens have in common.
+  std::string& tag() { return tag_; }
 
  protected:
   // No token made so far opens it any more.
@@ -50,6 +52,7 @@ class Object : public std::enable_shared_from_this<Object> {
 
  private:
   std::array<Secret, 4> secrets_;
+  std::string tag_;
 };
 
 // A client's, name's or fresh token's hold on an object.

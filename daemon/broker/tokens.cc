@@ -1,6 +1,5 @@
 #include "daemon/broker/tokens.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 #include <sys/random.h>
@@ -8,22 +7,12 @@
 namespace acceld::broker {
 namespace {
 
-constexpr std::string_view kPrefix = "acceld1-";
-constexpr size_t kSecretBytes = 16;
-constexpr size_t kSecretEnd = kPrefix.size() + 2 * kSecretBytes;
-static_assert(kSecretEnd + 1 + 16 <= limits::kTokenBytes);
-
-Result<std::string> NewSecret() {
-  std::string bytes(kSecretBytes, '\0');
-  if (getrandom(bytes.data(), bytes.size(), 0) != kSecretBytes) {
+Result<std::string> RandomDigits(size_t count) {
+  std::string bytes(count / 2, '\0');
+  if (getrandom(bytes.data(), bytes.size(), 0) != std::ssize(bytes)) {
     return posix::ErrnoStatus("cannot make a token");
   }
-  return Cat(kPrefix, absl::BytesToHexString(bytes));
-}
-
-// Tokens pass through files and pipes, and pick up line ends there.
-std::string Trimmed(std::string_view token) {
-  return std::string(absl::StripAsciiWhitespace({token.data(), token.size()}));
+  return absl::BytesToHexString(bytes);
 }
 
 }  // namespace
@@ -32,7 +21,9 @@ Result<std::string> Tokens::Export(Tenant& exporter, Object& object, Rights righ
   Charge charge = TRY(exporter.fresh_tokens.Take());
   Object::Secret& secret = object.secret(rights);
   if (secret.text.empty()) {
-    secret.text = TRY(NewSecret());
+    if (object.tag().empty()) object.tag() = TRY(RandomDigits(Token::kObjectDigits));
+    const std::string digits = TRY(RandomDigits(Token::kSecretDigits));
+    secret.text = Cat(Token::kPrefix, digits, "-", object.tag());
     grants_[secret.text] = {object.weak_from_this(), rights};
     secret.registration = Undo([this, text = secret.text] { grants_.erase(text); });
   }
@@ -44,13 +35,7 @@ Result<std::string> Tokens::Export(Tenant& exporter, Object& object, Rights righ
 }
 
 Result<Hold> Tokens::Open(std::string_view token) const {
-  const std::string text = Trimmed(token);
-  // No message repeats the token: it is a secret, and messages end up in logs.
-  if (!text.starts_with(kPrefix) || text.size() < kSecretEnd + 2 ||
-      text.size() > limits::kTokenBytes) {
-    return Fail(Code::kInvalidArgument, "this is not a whole token; one starts with ", kPrefix);
-  }
-  const auto found = grants_.find(text.substr(0, kSecretEnd));
+  const auto found = grants_.find(std::string(TRY(Token::Parse(token)).grant()));
   if (found == grants_.end()) {
     return Fail(
         Code::kNotFound,
@@ -59,6 +44,8 @@ Result<Hold> Tokens::Open(std::string_view token) const {
   return Hold(found->second.object.lock(), found->second.rights);
 }
 
-void Tokens::Spend(std::string_view token) { const auto spent = fresh_.extract(Trimmed(token)); }
+void Tokens::Spend(std::string_view token) {
+  const auto spent = fresh_.extract(std::string(Token::Parse(token)->text));
+}
 
 }  // namespace acceld::broker

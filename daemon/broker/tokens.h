@@ -1,8 +1,7 @@
-// Tokens: "acceld1-<secret>-<serial>".
+// Tokens, whose text is in proto/base/token.h.
 //
-// The secret stands for an object and rights, and works while the object lives. The serial stands
-// for one export, which holds the object while it is fresh. So however often an object is exported,
-// only its fresh tokens take up memory.
+// A secret works while its object lives, and an export holds the object while it is fresh. So
+// however often an object is exported, only its fresh tokens take up memory.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -12,6 +11,7 @@
 #include <string_view>
 
 #include "daemon/broker/object.h"
+#include "proto/base/token.h"
 
 namespace acceld::broker {
 
@@ -24,6 +24,7 @@ class Tokens {
 
   // The token stays fresh until Spend, so an open that is refused loses nothing.
   Result<Hold> Open(std::string_view token) const;
+  // Of a token that has opened.
   void Spend(std::string_view token);
 
  private:
@@ -41,7 +42,7 @@ class Tokens {
   Duration fresh_for_;
   absl::flat_hash_map<std::string, Grant> grants_;
   absl::flat_hash_map<std::string, std::unique_ptr<Fresh>> fresh_;
-  uint64_t serial_ = 0;
+  Token::Serial serial_ = 0;
 };
 
 }  // namespace acceld::broker

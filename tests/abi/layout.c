@@ -36,9 +36,14 @@ PINNED(acceld_bound_value, value, 8);
 PINNED(acceld_bindings, view_count, 8);
 PINNED(acceld_bindings, values, 16);
 PINNED(acceld_bindings, value_count, 24);
+PINNED(acceld_pointer_info, device, 8);
+PINNED(acceld_pointer_info, base, 16);
+PINNED(acceld_pointer_info, view, 24);
+PINNED(acceld_pointer_info, offset, 56);
 
 /* The caller allocates these, so they cannot grow either. */
 _Static_assert(sizeof(acceld_view) == 32, "acceld_view changed");
+_Static_assert(sizeof(acceld_pointer_info) == 64, "acceld_pointer_info changed");
 _Static_assert(sizeof(acceld_token) == 65, "acceld_token changed");
 _Static_assert(sizeof(acceld_geometry) == 28, "acceld_geometry changed");
 _Static_assert(sizeof(acceld_argument) == 56, "acceld_argument changed");

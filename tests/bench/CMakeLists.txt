@@ -31,9 +31,10 @@ set_target_properties(bench_module PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 add_executable(bench
-  bandwidth.cc contention.cc control.cc floors.cc flow_graph.cc footprint.cc graphs.cc kernel_rig.cc
-  latency.cc launches.cc main.cc peers.cc put.cc)
-target_link_libraries(bench PRIVATE acceld_bench_support acceld_host bench_churn TBB::tbb)
+  bandwidth.cc contention.cc control.cc floors.cc flow_graph.cc footprint.cc graphs.cc interop.cc
+  kernel_rig.cc latency.cc launches.cc main.cc peers.cc put.cc)
+target_link_libraries(bench PRIVATE acceld_bench_support acceld_fake_hip acceld_host bench_churn
+                                    TBB::tbb)
 add_dependencies(bench bench_module)
 if(TARGET acceld_fake_cuda)
   target_sources(bench PRIVATE staging.cc)

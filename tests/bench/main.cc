@@ -61,6 +61,8 @@ int main(int argc, char** argv) {
       {"launch", bench::Launches},
       {"graph", bench::UntunedGraphs},
       {"final", bench::Finalization},
+      {"find", bench::PointerLookups},
+      {"own", bench::PrivateCopies},
   };
 #ifdef ACCELD_HAS_FAKE_CUDA
   benchmarks.push_back({"stage", bench::StagedCopies});

@@ -26,6 +26,10 @@ void ReplayEmptyKernels(Report& report);
 void UntunedGraphs(Report& report);
 void Finalization(Report& report);
 
+// interop.cc
+void PointerLookups(Report& report);
+void PrivateCopies(Report& report);
+
 // launches.cc
 void Launches(Report& report);
 

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "tests/conformance/application.h"
 #include "tests/fakes/fake_hip.h"
 #ifdef ACCELD_HAS_FAKE_CUDA
 #include "tests/fakes/fake_cuda.h"
@@ -24,6 +25,12 @@ std::vector<std::string> Vendors() {
 #ifdef ACCELD_HAS_FAKE_ZE
   vendors.insert(vendors.end(), {"ze2023", "ze2026"});
 #endif
+  return vendors;
+}
+
+std::vector<std::string> VendorsWithDrivers() {
+  std::vector<std::string> vendors = Vendors();
+  std::erase(vendors, "host");
   return vendors;
 }
 
@@ -84,5 +91,8 @@ Buffer Conformance::Holding(const std::string& on, const Bytes& bytes) const {
 
 INSTANTIATE_TEST_SUITE_P(Backend, Conformance, ::testing::ValuesIn(Vendors()),
                          [](const auto& vendor) { return vendor.param; });
+INSTANTIATE_TEST_SUITE_P(Backend, NativeConformance, ::testing::ValuesIn(VendorsWithDrivers()),
+                         [](const auto& vendor) { return vendor.param; });
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(NativeConformance);
 
 }  // namespace acceld::testing

@@ -20,8 +20,7 @@
   X(cuMemAlloc, 3020)                 \
   X(cuMemFree, 3020)                  \
   X(cuMemHostAlloc, 2020)             \
-  X(cuMemFreeHost, 2000)              \
-  X(cuStreamWriteValue64, 11070)
+  X(cuMemFreeHost, 2000)
 
 // Makes a driver call, and throws if it fails.
 #define CUDA_MUST(driver, name, ...) \

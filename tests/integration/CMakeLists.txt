@@ -1,8 +1,8 @@
 acceld_test(integration_test
   SOURCES bad_input_test.cc buffer_test.cc death_test.cc examples_test.cc graph_test.cc
-          kernel_test.cc launch_failure_test.cc lifecycle_test.cc queue_test.cc recording_test.cc
-          sharing_test.cc timeline_test.cc
-  LIBRARIES acceld_messages absl::strings)
+          interop_test.cc kernel_test.cc launch_failure_test.cc lifecycle_test.cc queue_test.cc
+          recording_test.cc sharing_test.cc timeline_test.cc
+  LIBRARIES acceld_fake_hip acceld_messages absl::strings)
 add_dependencies(integration_test acceld heat share test_kernels)
 if(TARGET acceld_fake_cuda)
   target_link_libraries(integration_test PRIVATE acceld_fake_cuda)

@@ -13,6 +13,7 @@
 
 #include <acceld/parts/core.h>
 #include <acceld/parts/graphs.h>
+#include <acceld/parts/interop.h>
 #include <acceld/parts/modules.h>
 
 #endif /* ACCELD_ACCELD_H_ */

@@ -7,7 +7,9 @@
 #ifndef ACCELD_ACCELD_HPP_
 #define ACCELD_ACCELD_HPP_
 
+#include <acceld/parts/interop.hpp>
 #include <acceld/parts/queues.hpp>
+#include <optional>
 #include <variant>
 
 namespace acceld {
@@ -57,6 +59,28 @@ class Client : public detail::Shared<acceld_client, acceld_client_close> {
   }
   Queue queue(const std::string& device) const {
     return make<Queue>(acceld_client_queue, get(), detail::c_str(device));
+  }
+
+  std::optional<PointerInfo> find(const void* pointer) const {
+    PointerInfo info;
+    return acceld_client_find(get(), pointer, &info) != 0 ? std::optional(info) : std::nullopt;
+  }
+  std::string native_device(const std::string& vendor, int ordinal) const {
+    const char* device = nullptr;
+    detail::check(acceld_client_native_device(get(), detail::c_str(vendor), ordinal, &device));
+    return device;
+  }
+  Buffer register_fd(const std::string& device, int fd, uint64_t size,
+                     void* address = nullptr) const {
+    return make<Buffer>(acceld_client_register_fd, get(), detail::c_str(device), fd, size, address);
+  }
+  Buffer register_pointer(const std::string& device, void* pointer, uint64_t size,
+                          void* context = nullptr) const {
+    return make<Buffer>(acceld_client_register_pointer, get(), detail::c_str(device), context,
+                        pointer, size);
+  }
+  Stream stream(const std::string& device, void* native, void* context = nullptr) const {
+    return make<Stream>(acceld_client_stream, get(), detail::c_str(device), context, native);
   }
 
   Graph graph() const { return make<Graph>(acceld_client_graph, get()); }

@@ -10,6 +10,10 @@
 #include "clientlib/src/pool.h"
 #include "clientlib/src/timeline.h"
 
+namespace acceld::client {
+class Ferry;
+}  // namespace acceld::client
+
 struct acceld_client {
   acceld::client::Connection& connection() const { return client->connection(); }
   std::shared_ptr<acceld::client::Client> client;
@@ -26,6 +30,8 @@ struct acceld_queue {
   std::shared_ptr<acceld::client::Client> client;
   std::shared_ptr<acceld::client::Queue> queue;
   acceld::client::Recorder recorder{};
+  std::once_flag has_ferry{};
+  std::shared_ptr<acceld::client::Ferry> ferry{};
 };
 
 struct acceld_kernel {
@@ -40,6 +46,7 @@ struct acceld_graph {
 
 struct acceld_mapping final : acceld::client::Mapping {
   acceld::client::Connection& connection() const { return hold->client().connection(); }
+  acceld::client::PointerIndex::Listing listing{};
 };
 
 struct acceld_pool final : acceld::client::Pool {

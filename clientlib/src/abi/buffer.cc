@@ -28,6 +28,7 @@ acceld_code acceld_client_allocate(acceld_client* client, const char* device, ui
 
 void acceld_buffer_close(acceld_buffer* buffer) {
   if (buffer == nullptr || buffer->connection().forked()) return;
+  buffer->listing = nullptr;
   const std::shared_ptr<acceld_buffer> share = std::move(buffer->self);
 }
 
@@ -100,10 +101,15 @@ acceld_code acceld_view_wait(acceld_view view, int64_t timeout_ns) {
 }
 
 acceld_code acceld_view_map(acceld_view view, acceld_mapping** mapping) {
+  return acceld_view_map_in(view, nullptr, mapping);
+}
+
+acceld_code acceld_view_map_in(acceld_view view, void* context, acceld_mapping** mapping) {
   return Guarded(
       [&]() -> Status {
-        Mapping mapped = TRY(view.buffer->Map(TRY(Locate(view, 0, view.size)), view.size));
-        *mapping = new acceld_mapping{std::move(mapped)};
+        Mapping mapped = TRY(view.buffer->Map(TRY(Locate(view, 0, view.size)), view.size, context));
+        auto listing = view.buffer->client().pointers().Add(mapped.data, view);
+        *mapping = new acceld_mapping{std::move(mapped), std::move(listing)};
         return {};
       },
       view.buffer, mapping);

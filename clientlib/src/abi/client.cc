@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "clientlib/src/abi/abi.h"
+#include "clientlib/src/interop/courier.h"
 #include "proto/base/names.h"
 #include "proto/posix/directory.h"
 #include "proto/posix/socket.h"
@@ -106,7 +107,10 @@ acceld_code acceld_connect(const acceld_connect_options* options, acceld_client*
 }
 
 void acceld_client_disconnect(acceld_client* client) {
-  if (client != nullptr && !client->connection().forked()) client->client->Disconnect();
+  if (client == nullptr || client->connection().forked()) return;
+  if (Courier* courier = Courier::IfStarted()) courier->ForEachErrand(&Errand::Flush);
+  client->client->Disconnect();
+  Courier::Quiesce();
 }
 
 void acceld_client_close(acceld_client* client) {

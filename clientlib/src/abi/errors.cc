@@ -3,6 +3,7 @@
 #include <new>
 
 #include "clientlib/src/abi/abi.h"
+#include "clientlib/src/interop/courier.h"
 
 namespace acceld::client {
 namespace {
@@ -15,6 +16,8 @@ const Status kOutOfMemory(Code::kResourceExhausted, "this process is out of memo
 }  // namespace
 
 acceld_code Report(const Status& failure) noexcept {
+  // A caller who learns that a copy has failed may free its memory at once.
+  if (failure.code() != Code::kDeadlineExceeded) Courier::Quiesce();
   last_failure = failure;
   return static_cast<acceld_code>(failure.code());
 }

@@ -61,6 +61,7 @@ class View : protected detail::Shared<acceld_buffer, acceld_buffer_close> {
   }
 
   Mapping map() const { return make<Mapping>(acceld_view_map, range_); }
+  Mapping map_in(void* context) const { return make<Mapping>(acceld_view_map_in, range_, context); }
 
   View(const View&) = default;
   View(View&& other) noexcept { swap(other); }

@@ -62,6 +62,20 @@ class Queue : public detail::Shared<acceld_queue, acceld_queue_close> {
   void fill(const View& dst, uint8_t value) const {
     detail::check(acceld_queue_fill(get(), dst.range(), value));
   }
+  // The caller's memory is a contiguous range no longer than the view. It is used later, so a
+  // temporary container does not compile.
+  template <typename Range>
+  void write(const View& dst, Range&& data) const {
+    static_assert(std::ranges::borrowed_range<Range>, "the data must outlive the command");
+    const auto bytes = std::as_bytes(std::span(data));
+    detail::check(acceld_queue_write(get(), dst.view(0, bytes.size()).range(), bytes.data()));
+  }
+  template <typename Range>
+  void read(const View& src, Range&& into) const {
+    static_assert(std::ranges::borrowed_range<Range>, "the data must outlive the command");
+    const auto bytes = std::as_writable_bytes(std::span(into));
+    detail::check(acceld_queue_read(get(), src.view(0, bytes.size()).range(), bytes.data()));
+  }
   void wait(const Timeline& timeline, uint64_t value) const {
     detail::check(acceld_queue_wait(get(), timeline.get(), value));
   }

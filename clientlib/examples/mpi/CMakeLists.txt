@@ -1,0 +1,6 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_FOUND)
+  add_executable(halo halo.cc)
+  target_link_libraries(halo PRIVATE acceld_client MPI::MPI_CXX)
+endif()
