@@ -1,3 +1,5 @@
+#include <google/protobuf/arena.h>
+
 #include "daemon/gateway/operations.h"
 #include "daemon/gateway/services.h"
 
@@ -37,7 +39,10 @@ Handler OfClient(Sessions& sessions, std::function<Status(Caller)> serve) {
 template <typename Reply, typename Request>
 Handler OfClient(Sessions& sessions, Result<Reply> (*answer)(Caller, const Request&)) {
   return OfClient(sessions, [answer](Caller caller) -> Status {
-    const auto request = TRY(ReadRequest<Request>(caller.call));
+    // A batch of nodes or commands is a great many small messages.
+    google::protobuf::Arena arena;
+    Request& request = *google::protobuf::Arena::CreateMessage<Request>(&arena);
+    TRY(ReadFirst(caller.call, request, limits::kRequestBytes));
     caller.call.WriteLast(TRY(answer(caller, request)));
     return {};
   });

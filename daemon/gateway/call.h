@@ -39,12 +39,18 @@ class Call {
   ~Call() = default;
 };
 
+// A request that the call must have.
+inline Status ReadFirst(Call& call, Call::Message& request, size_t max_bytes) {
+  if (TRY(call.Read(request, max_bytes))) return {};
+  return Fail(Code::kInvalidArgument, "the call has no request");
+}
+
 // The request of a method that takes one.
 template <typename Request>
 Result<Request> ReadRequest(Call& call) {
   Request request;
-  if (TRY(call.Read(request, limits::kRequestBytes))) return request;
-  return Fail(Code::kInvalidArgument, "the call has no request");
+  TRY(ReadFirst(call, request, limits::kRequestBytes));
+  return request;
 }
 
 struct Method {

@@ -5,9 +5,7 @@ namespace acceld::gateway {
 
 Status LoadModule(Caller caller) {
   v1::LoadModuleRequest request;
-  if (!TRY(caller.call.Read(request, limits::kGrpcMessageBytes))) {
-    return Fail(Code::kInvalidArgument, "the call has no request");
-  }
+  TRY(ReadFirst(caller.call, request, limits::kGrpcMessageBytes));
   const std::string device = request.device();
   const uint64_t size = request.size() != 0 ? request.size() : request.data().size();
   if (size > limits::kModuleBytes) {
