@@ -29,7 +29,8 @@ double TimeLookups(const std::vector<std::byte*>& pointers, int threads, size_t 
     std::vector<std::jthread> team(threads);
     for (int i = 0; i < threads; ++i) {
       team[i] = std::jthread([&, i] {
-        seconds[i] = Seconds([&] { found[i] = std::count_if(pointers.begin(), pointers.end(), find); });
+        seconds[i] =
+            Seconds([&] { found[i] = std::count_if(pointers.begin(), pointers.end(), find); });
       });
     }
   }
@@ -60,10 +61,11 @@ void CompareLookups(Report& report, const Client& client, uint64_t count) {
       pointer = mappings[random() % count].data() + (hit ? 1 : kBytes);
     }
     const size_t hits = hit ? pointers.size() : 0;
-    report.Compare({Cat(hit ? "hit" : "miss", " among ", count, threads > 1 ? ", 2 threads" : ""),
-                    "std::map and a mutex", kNanoseconds},
-                   kRounds, [&, threads = threads] { return TimeLookups(pointers, threads, hits, ours); },
-                   [&, threads = threads] { return TimeLookups(pointers, threads, hits, peer); });
+    report.Compare(
+        {Cat(hit ? "hit" : "miss", " among ", count, threads > 1 ? ", 2 threads" : ""),
+         "std::map and a mutex", kNanoseconds},
+        kRounds, [&, threads = threads] { return TimeLookups(pointers, threads, hits, ours); },
+        [&, threads = threads] { return TimeLookups(pointers, threads, hits, peer); });
   }
 }
 
@@ -115,7 +117,7 @@ void PrivateCopies(Report& report) {
   const testing::Daemon daemon({.environment = hip.environment()});
   const Client client = daemon.Connect();
   for (const char* device : {kDevice, "hip:0"}) {
-    for (const uint64_t size : {4 * kKiB, 256 * kKiB, 4 * kMiB, 128 * kMiB}) {
+    for (const uint64_t size : {4 * kKiB, 256 * kKiB, kMiB, 8 * kMiB, 128 * kMiB}) {
       CompareCopies(report, client, device, size);
     }
   }

@@ -43,6 +43,10 @@ class HipApplication final : public Application {
   void Copy(void* dst, const void* src, uint64_t size) override {
     Must(HIP_CALL(hip_, hipMemcpyAsync, dst, src, size, backend::hip::kCopyByAddresses, stream_));
   }
+  void BeginCapture() override {
+    Must(hip_.Check(Find<int(backend::hip::StreamHandle, int)>("hipStreamBeginCapture")(stream_, 0),
+                    "hipStreamBeginCapture"));
+  }
 
  private:
   template <typename Function>
@@ -83,13 +87,17 @@ class CudaApplication final : public Application {
   void Copy(void* dst, const void* src, uint64_t size) override {
     Must(CUDA_CALL(cuda_, cuMemcpyAsync, At(dst), At(src), size, stream_));
   }
+  void BeginCapture() override {
+    const auto begin = Find<PFN_cuStreamBeginCapture_v10010>("cuStreamBeginCapture", 10010);
+    Must(cuda_.Check(begin(stream_, CU_STREAM_CAPTURE_MODE_GLOBAL), "cuStreamBeginCapture"));
+  }
 
  private:
   static CUdeviceptr At(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
   template <typename Pointer>
-  Pointer Find(const char* name) const {
-    return reinterpret_cast<Pointer>(Must(cuda_.Require(name, 3020)));
+  Pointer Find(const char* name, int version = 3020) const {
+    return reinterpret_cast<Pointer>(Must(cuda_.Require(name, version)));
   }
 
   backend::cuda::Driver cuda_ = Must(backend::cuda::Driver::Open());

@@ -29,6 +29,8 @@ class Application {
   virtual void* stream() = 0;
   virtual void Fill(void* dst, uint8_t value, uint64_t size) = 0;
   virtual void Copy(void* dst, const void* src, uint64_t size) = 0;
+  // Of the stream, into a graph. Level Zero has none.
+  virtual void BeginCapture() {}
 };
 
 // What a test's child has: the application, and a client with a worker of its own.

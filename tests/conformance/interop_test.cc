@@ -15,7 +15,8 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST_P(Conformance, PrivateCopiesOfAnySizeRunInQueueOrder) {
-  for (const size_t size : {size_t{0}, size_t{1}, 64 * kKiB, 64 * kKiB + 1, 20 * kMiB + 3, kMiB}) {
+  for (const size_t size :
+       {size_t{0}, size_t{1}, size_t{1000}, 256 * kKiB, 256 * kKiB + 1, 20 * kMiB + 3, kMiB}) {
     const Bytes data = RandomBytes(size, size);
     const Buffer first = client.allocate(device, size + 5);
     const Buffer second = client.allocate(device, size);
@@ -246,6 +247,18 @@ TEST_P(NativeConformance, ClosedStreamStillWaitsAndSignals) {
     EXPECT_ERROR(in.stream.signal(in.client.open<Timeline>(timeline.export_token()), 1),
                  "PERMISSION_DENIED", "may only wait");
     in.stream.synchronize();
+  });
+}
+
+TEST_P(NativeConformance, StreamThatIsBeingCapturedIsRefused) {
+  if (vendor() == "ze") GTEST_SKIP() << "Level Zero has no capture";
+  Run([&](Inside& in) {
+    const Timeline timeline = in.client.timeline();
+    in.app.BeginCapture();
+    EXPECT_ERROR(in.stream.wait(timeline, 1), "FAILED_PRECONDITION", "being captured");
+    EXPECT_ERROR(in.stream.signal(timeline, 1), "FAILED_PRECONDITION", "being captured");
+    in.stream.check();
+    timeline.signal(1);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <atomic>
+#include <fstream>
 #include <thread>
 
 #include "proto/posix/memory.h"
@@ -93,16 +94,6 @@ TEST_F(TokenComparison, TellsObjectsApartWhateverTheRights) {
   EXPECT_ERROR(same_object(token, token.substr(0, 50)), "INVALID_ARGUMENT", "not a whole token");
 }
 
-size_t Couriers() {
-  size_t count = 0;
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    std::string name(32, '\0');
-    const posix::Fd file(open((task.path() / "comm").c_str(), O_RDONLY | O_CLOEXEC));
-    count += read(file.get(), name.data(), name.size()) > 0 && name.starts_with("acceld-") ? 1 : 0;
-  }
-  return count;
-}
-
 class PrivateCopies : public WithDaemon {
  protected:
   const Bytes data = RandomBytes(3 * kMiB, 1);
@@ -113,14 +104,26 @@ class PrivateCopies : public WithDaemon {
   Queue queue = client.queue("host:0");
 };
 
-TEST_F(PrivateCopies, OfAllClientsShareOneThread) {
+TEST_F(PrivateCopies, OfAllClientsShareOneThreadThatSleeps) {
   const Client other = daemon.Connect();
   const Queue second = other.queue("host:0");
   queue.write(buffer, data);
   second.write(other.allocate("host:0", data.size()), data);
   queue.synchronize();
   second.synchronize();
-  EXPECT_EQ(Couriers(), 1);
+  std::vector<pid_t> threads;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string name;
+    std::ifstream(task.path() / "comm") >> name;
+    if (name == "acceld-courier") threads.push_back(std::stoi(task.path().filename()));
+  }
+  ASSERT_EQ(threads.size(), 1);
+
+  queue.wait(gate, 1);
+  queue.write(buffer, data);
+  EXPECT_TRUE(Eventually([&] { return IsAsleep(threads[0]); }));
+  gate.signal(1);
+  queue.synchronize();
 }
 
 TEST_F(PrivateCopies, HoldUpPublishing) {
@@ -241,7 +244,8 @@ TEST_F(PrivateCopies, StayWithTheParentOfAFork) {
 
 posix::Fd Memfd(uint64_t size, int seals = F_SEAL_SHRINK) {
   posix::Fd fd(memfd_create("own", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (ftruncate(fd.get(), static_cast<off_t>(size)) != 0 || fcntl(fd.get(), F_ADD_SEALS, seals) != 0) {
+  if (ftruncate(fd.get(), static_cast<off_t>(size)) != 0 ||
+      fcntl(fd.get(), F_ADD_SEALS, seals) != 0) {
     throw std::runtime_error("cannot make a memfd");
   }
   return fd;
@@ -328,12 +332,33 @@ TEST_F(RegisteredMemfd, EndsForEverybodyWithItsOwner) {
 TEST(Examples, HalosUnderMpirunMatchThoseOfMpiTypeVector) {
   const FakeHip hip;
   const Daemon daemon({.environment = hip.environment()});
-  const Output output = RunProgram(
-      {"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "plm", "isolated",
-       "--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-np", "3",
-       BuiltPath("examples/halo"), "host:0", "hip:0", "hip:1"},
-      // Open MPI frees little at its end, and takes its locks in more than one order.
-      {"ACCELD_DIR=" + daemon.dir(), "ASAN_OPTIONS=detect_leaks=0", "TSAN_OPTIONS=detect_deadlocks=0"});
+  const Output output =
+      RunProgram({"mpirun",
+                  "--allow-run-as-root",
+                  "--oversubscribe",
+                  "--bind-to",
+                  "none",
+                  "--mca",
+                  "plm",
+                  "isolated",
+                  "--mca",
+                  "pml",
+                  "ob1",
+                  "--mca",
+                  "btl",
+                  "self,vader",
+                  "--mca",
+                  "oob_tcp_if_include",
+                  "lo",
+                  "-np",
+                  "3",
+                  BuiltPath("examples/halo"),
+                  "host:0",
+                  "hip:0",
+                  "hip:1"},
+                 // Open MPI frees little at its end, and takes its locks in more than one order.
+                 {"ACCELD_DIR=" + daemon.dir(), "ASAN_OPTIONS=detect_leaks=0",
+                  "TSAN_OPTIONS=detect_deadlocks=0"});
   EXPECT_EQ(output.out, "3 ranks: 10 of 10 steps match MPI_Type_vector\n") << output.err;
   EXPECT_EQ(output.status, 0) << output.err;
 }

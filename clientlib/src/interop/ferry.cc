@@ -7,8 +7,7 @@ namespace acceld::client {
 namespace {
 
 // Copying this much takes the caller less time than waking the courier would.
-constexpr uint64_t kShortBytes = 64 * kKiB;
-constexpr uint64_t kExpressBytes = 4 * kShortBytes;
+constexpr uint64_t kShortBytes = 256 * kKiB;
 constexpr uint64_t kExpressAlignment = 64;
 
 // A copy is cut into about so many pieces, so that little of it is left without an overlap.
@@ -29,9 +28,7 @@ Status Ferry::Submit(Direction direction, const acceld_view& view, std::byte* da
   Job job{direction,      view.buffer->shared_from_this(), view.offset, data, view.size,
           kMostPieceBytes};
   const std::lock_guard submitting(submit_mutex_);
-  if (job.size <= kShortBytes && TRY(job.buffer->mapped() ? TryAtOnce(job) : TryExpress(job))) {
-    return {};
-  }
+  if (job.size <= kShortBytes && TRY(TryShortCut(job))) return {};
 
   courier_ = courier_ != nullptr ? courier_ : TRY(Courier::Get());
   if (!done_)
@@ -50,32 +47,40 @@ Status Ferry::Submit(Direction direction, const acceld_view& view, std::byte* da
   return {};
 }
 
-Result<bool> Ferry::TryAtOnce(const Job& job) {
-  if (!queue_->HasCompleted(queue_->submitted())) return false;
-  TRY(job.Move(*job.buffer, job.offset, 0, job.size));
+Result<bool> Ferry::TryShortCut(Job& job) {
+  const uint64_t last = queue_->submitted();
+  const bool idle = queue_->HasCompleted(last);
+  if (job.buffer->mapped()) {
+    if (idle) TRY(job.Move(*job.buffer, job.offset, 0, job.size));
+    return idle;
+  }
+  if (idle) express_used_ = 0;
+  const bool writes = job.direction == Direction::kToBuffer;
+  // Any other unfinished command might stand for something that is yet to write the source.
+  if (writes && !idle && last != last_express_write_) return false;
+  const std::optional<uint64_t> slot = TakeExpress(job.size);
+  if (!slot) return false;
+  if (!writes) {
+    TRY(queue_->Submit(Stager::Copy(*express_, *slot, *job.buffer, job.offset, job.size)));
+    job.buffer = express_;
+    job.offset = *slot;
+    return false;
+  }
+  TRY(job.Move(*express_, *slot, 0, job.size));
+  const uint64_t sequence = TRY(queue_->Submit(
+      Stager::Copy(*job.buffer, job.offset, *express_, *slot, job.size), job.buffer->id()));
+  last_express_write_ = sequence == last + 1 ? sequence : 0;
   return true;
 }
 
-Result<bool> Ferry::TryExpress(const Job& job) {
-  if (job.direction != Direction::kToBuffer) return false;
-  // Any other unfinished command might stand for something that is yet to write the source.
-  const uint64_t last = queue_->submitted();
-  if (queue_->HasCompleted(last)) {
-    express_used_ = 0;
-  } else if (last != last_express_ || express_used_ + job.size > kExpressBytes) {
-    return false;
-  }
+std::optional<uint64_t> Ferry::TakeExpress(uint64_t size) {
+  if (express_used_ + size > kShortBytes) return std::nullopt;
   if (!express_) {
-    Result<std::shared_ptr<acceld_buffer>> made = Allocate(*client_, "host:0", kExpressBytes);
-    if (!made.ok()) return false;
+    Result<std::shared_ptr<acceld_buffer>> made = Allocate(*client_, "host:0", kShortBytes);
+    if (!made.ok()) return std::nullopt;
     express_ = *std::move(made);
   }
-  TRY(job.Move(*express_, express_used_, 0, job.size));
-  const uint64_t sequence = TRY(queue_->Submit(
-      Stager::Copy(*job.buffer, job.offset, *express_, express_used_, job.size), job.buffer->id()));
-  last_express_ = sequence == last + 1 ? sequence : 0;
-  express_used_ += RoundUp(job.size, kExpressAlignment);
-  return true;
+  return std::exchange(express_used_, express_used_ + RoundUp(size, kExpressAlignment));
 }
 
 Status Ferry::PrepareStaging(Job& job) {

@@ -52,9 +52,10 @@ class Ferry final : public Errand {
     uint64_t moved = 0, sent = 0, landed = 0;
   };
 
-  // Each returns whether it could do without the courier.
-  Result<bool> TryAtOnce(const Job& job);
-  Result<bool> TryExpress(const Job& job);
+  // Returns whether a short job could do without the courier. If not, it may have left it less to
+  // do.
+  Result<bool> TryShortCut(Job& job);
+  std::optional<uint64_t> TakeExpress(uint64_t size);
   Status PrepareStaging(Job& job);
 
   Job* Current();
@@ -77,10 +78,11 @@ class Ferry final : public Errand {
   std::shared_ptr<Timeline> done_;  // Counts the jobs.
   std::unique_ptr<Stager> stager_;
   uint64_t jobs_submitted_ = 0;
-  // Short writes, copied here at the call, and from here by the queue itself.
+  // Stages short copies, whose device half the queue itself does. It is free when the queue is
+  // idle.
   std::shared_ptr<Buffer> express_;
   uint64_t express_used_ = 0;
-  uint64_t last_express_ = 0;
+  uint64_t last_express_write_ = 0;
 
   std::mutex jobs_mutex_;
   std::list<Job> jobs_;
