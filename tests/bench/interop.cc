@@ -1,6 +1,7 @@
 // Pointer lookup and copies of private memory.
 #include <algorithm>
 #include <cstring>
+#include <ctime>
 #include <map>
 #include <mutex>
 #include <random>
@@ -19,6 +20,12 @@ namespace {
 
 constexpr int kRounds = 9;
 
+double ThreadSeconds() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
+}
+
 // Each thread asks about all the pointers, in a random order. `hits` of them must be found.
 template <typename Find>
 double TimeLookups(const std::vector<std::byte*>& pointers, int threads, size_t hits,
@@ -29,8 +36,9 @@ double TimeLookups(const std::vector<std::byte*>& pointers, int threads, size_t 
     std::vector<std::jthread> team(threads);
     for (int i = 0; i < threads; ++i) {
       team[i] = std::jthread([&, i] {
-        seconds[i] =
-            Seconds([&] { found[i] = std::count_if(pointers.begin(), pointers.end(), find); });
+        const double start = ThreadSeconds();
+        found[i] = std::count_if(pointers.begin(), pointers.end(), find);
+        seconds[i] = ThreadSeconds() - start;
       });
     }
   }
@@ -74,13 +82,13 @@ void CompareCopies(Report& report, const Client& client, const std::string& devi
   const Queue queue = client.queue(device);
   std::vector<std::byte> source(size);
   std::vector<std::byte> back(size);
-  const int batch = static_cast<int>(std::clamp<uint64_t>(32 * kMiB / size, 1, 200));
+  const int batch = static_cast<int>(std::clamp<uint64_t>(8 * kMiB / size, 1, 50));
   uint64_t seed = 0;
   const auto time = [&](bool writes, const std::function<void()>& copy) -> Trial {
     return [&, writes, copy] {
       Stamp(source, ++seed);
       if (!writes) buffer.write(source);
-      const double nanoseconds = NanosecondsEach(batch, copy);
+      const double nanoseconds = batch > 1 ? NanosecondsEach(batch, copy) : 1e9 * Seconds(copy);
       if (writes) buffer.read_into(back);
       RequireStamp(back, seed);
       return nanoseconds / 1e3;
