@@ -17,6 +17,14 @@ constexpr uint64_t kWindowCost = 2 * kTurnCost;
 // A graph may be long, so the driver holds two at most: one that runs, and one that follows at
 // once.
 constexpr uint64_t kReplayCost = kTurnCost;
+// Arguments take room of their own in the driver: HIP has 1 MiB for a stream's, and then blocks.
+constexpr uint64_t kArgumentBytesPerCost = 128;
+
+uint64_t CostOf(const Arguments& arguments) {
+  uint64_t bytes = 0;
+  for (size_t i = 0; i < arguments.size(); ++i) bytes += arguments[i].size();
+  return bytes / kArgumentBytesPerCost;
+}
 
 template <typename T>
 T TakeFirst(std::deque<T>& queue) {
@@ -195,7 +203,10 @@ class BatchStream final : public Stream {
       return PlaceNativeMark();
     }
     issued_.cost += kind == Step::kReplay ? kReplayCost : kCallCost;
-    if (kind == Step::kRun) return native_->Run(TakeFirst(launches_));
+    if (kind == Step::kRun) {
+      issued_.cost += CostOf(launches_.front().arguments);
+      return native_->Run(TakeFirst(launches_));
+    }
     if (kind == Step::kReplay) return native_->Replay(*TakeFirst(graphs_));
     if (kind == Step::kFill) return native_->Fill(transfer.dst, transfer.shape.block, value);
     if (!TRY(IssueStrided(transfer))) steps_.push_front({Step::kBlocks, transfer});

@@ -31,5 +31,5 @@ target_include_directories(acceld_cuda_headers SYSTEM INTERFACE ${ACCELD_CUDA_IN
 target_sources(acceld_mapping PRIVATE context.cc driver.cc errors.cc mapping.cc)
 target_link_libraries(acceld_mapping PRIVATE acceld_cuda_headers)
 target_sources(acceld_backends PRIVATE backend.cc device.cc graph.cc image.cc kernel.cc module.cc
-                                       stream.cc)
+                                       pins.cc stream.cc)
 target_link_libraries(acceld_backends PRIVATE acceld_cuda_headers)

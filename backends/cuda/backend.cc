@@ -48,7 +48,7 @@ class CudaBackend final : public Backend {
   }
 
   Driver driver_;
-  gpu::Pins pins_;
+  Pins pins_;
 };
 
 }  // namespace

@@ -16,16 +16,6 @@ std::string UuidText(const CUuuid& uuid) {
   return text;
 }
 
-// For a call that acts on a client's word about a descriptor. cuda.h does not say which error a
-// wrong one gets, and CUDA_ERROR_UNKNOWN here must not end a worker that others use. If the context
-// really is lost, the next call tells.
-Status CheckClaim(const Driver& driver, CUresult result, const char* call, const char* otherwise) {
-  Status status = driver.Check(result, call);
-  const bool refused = result == CUDA_ERROR_UNKNOWN || result == CUDA_ERROR_NOT_SUPPORTED ||
-                       result == CUDA_ERROR_OPERATING_SYSTEM || status.code() == Code::kInternal;
-  return refused ? Fail(Code::kInvalidArgument, otherwise, ": ", status.message()) : status;
-}
-
 }  // namespace
 
 CUmemAllocationProp Gpu::MemoryProperties() const {
@@ -107,13 +97,9 @@ Result<gpu::Handle> Context::Create(uint64_t extent) const {
 Result<gpu::Handle> Context::Import(int fd) const {
   CUmemGenericAllocationHandle handle = 0;
   // The driver takes the descriptor's value, not its address.
-  TRY(With([&] {
-    return CheckClaim(
-        driver_,
-        driver_.cuMemImportFromShareableHandle(&handle, reinterpret_cast<void*>(intptr_t{fd}),
-                                               CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR),
-        "cuMemImportFromShareableHandle", "the descriptor is not of this GPU's exported memory");
-  }));
+  TRY(CUDA_CALL_IN(*this, cuMemImportFromShareableHandle, &handle,
+                   reinterpret_cast<void*>(intptr_t{fd}),
+                   CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR));
   return handle;
 }
 
@@ -139,10 +125,7 @@ Status Context::Free(Address address, uint64_t extent) const {
 }
 
 Status Context::Map(Address address, uint64_t extent, gpu::Handle handle) const {
-  return With([&] {
-    return CheckClaim(driver_, driver_.cuMemMap(address, extent, 0, handle, 0), "cuMemMap",
-                      "the size is not that of the allocation");
-  });
+  return CUDA_CALL_IN(*this, cuMemMap, address, extent, 0, handle, 0);
 }
 
 Status Context::Unmap(Address address, uint64_t extent) const {
@@ -153,10 +136,7 @@ Status Context::Grant(Address address, uint64_t extent, bool writable) const {
   CUmemAccessDesc access{};
   access.location = gpu_.MemoryProperties().location;
   access.flags = writable ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_READ;
-  return With([&] {
-    return CheckClaim(driver_, driver_.cuMemSetAccess(address, extent, &access, 1),
-                      "cuMemSetAccess", "the memory is out of this GPU's reach");
-  });
+  return CUDA_CALL_IN(*this, cuMemSetAccess, address, extent, &access, 1);
 }
 
 Result<bool> Context::Reaches(const gpu::Context& owner) const {

@@ -10,8 +10,8 @@ namespace {
 
 class CudaDevice final : public gpu::Device {
  public:
-  CudaDevice(const std::shared_ptr<const Context>& context, gpu::Pins& pins, uint64_t max_pitch)
-      : gpu::Device(context, pins), context_(*context), max_pitch_(max_pitch) {}
+  CudaDevice(const std::shared_ptr<const Context>& context, Pins& pins, uint64_t max_pitch)
+      : gpu::Device(context), context_(*context), pins_(pins), max_pitch_(max_pitch) {}
 
   Result<std::unique_ptr<Module>> Load(const Image& image) override {
     return LoadModule(context_, image);
@@ -30,18 +30,23 @@ class CudaDevice final : public gpu::Device {
   }
 
  private:
+  Result<std::unique_ptr<Memory>> AttachHost(const Memory& host) override {
+    return pins_.Pin(context(), host);
+  }
+
   Result<std::unique_ptr<NativeStream>> OpenStream() override {
     return CreateNativeStream(context_, max_pitch_);
   }
 
   const Context& context_;
+  Pins& pins_;
   uint64_t max_pitch_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<Device>> MakeDevice(const std::shared_ptr<const Context>& context,
-                                           gpu::Pins& pins) {
+                                           Pins& pins) {
   const int max_pitch =
       TRY(Attribute(context->driver(), context->gpu(), CU_DEVICE_ATTRIBUTE_MAX_PITCH));
   return std::make_unique<CudaDevice>(context, pins, max_pitch);

@@ -5,6 +5,7 @@
 
 #include "backends/cuda/image.h"
 #include "backends/cuda/kernel.h"
+#include "backends/gpu/errors.h"
 #include "proto/base/sizes.h"
 
 namespace acceld::backend::cuda {
@@ -26,10 +27,7 @@ class CudaModule final : public Module {
       const CUresult result = name.empty() || name.find('\0') != std::string::npos
                                   ? CUDA_ERROR_NOT_FOUND
                                   : driver.cuModuleGetFunction(&function, module_, name.c_str());
-      if (result == CUDA_ERROR_NOT_FOUND) {
-        return Fail(Code::kNotFound, "the module has no kernel ", Quote(name),
-                    R"(: one that is not extern "C" goes by its mangled name)");
-      }
+      if (result == CUDA_ERROR_NOT_FOUND) return gpu::NoSuchKernel(name);
       TRY(driver.Check(result, "cuModuleGetFunction"));
       return TRY(CudaKernel::Prepare(context_, function));
     });

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <typeinfo>
 
+#include "backends/gpu/errors.h"
 #include "proto/base/shape.h"
-#include "proto/posix/memory.h"
 
 namespace acceld::backend::gpu {
 namespace {
@@ -37,14 +37,13 @@ bool OfOneVendor(const Context& a, const Context& b) { return typeid(a) == typei
 
 }  // namespace
 
-Result<posix::Fd> Device::Allocate(uint64_t size) {
-  // Drivers have no empty allocations, and Import never looks at this descriptor.
-  if (size == 0) return posix::CreateSharedMemory("acceld-empty", 0);
+Result<posix::Fd> Device::AllocateZeroed(uint64_t size) {
   if (!RangeFits(size, context_->granularity(), UINT64_MAX)) {
     return Fail(Code::kResourceExhausted, "no GPU holds ", FormatSize(size));
   }
   const Allocation allocation = TRY(Allocation::Create(*context_, size));
-  TRY(Zero(allocation, size));
+  const auto memory = TRY(DeviceMemory::Map(*context_, allocation, size, /*writable=*/true));
+  TRY(Zero(*TRY(OpenStream()), memory->address(), memory->extent()));
   return allocation.Export();
 }
 
@@ -57,14 +56,15 @@ Result<std::unique_ptr<Memory>> Device::Import(int fd, uint64_t size, bool writa
 
 Result<std::unique_ptr<Memory>> Device::ImportNative(std::span<const std::byte> handle,
                                                      uint64_t offset, uint64_t size) {
+  constexpr std::string_view kStale = "the handle is not of live memory of this GPU";
   IpcHandle name{};
   if (handle.size() != name.size()) {
     return Fail(Code::kInvalidArgument, "the driver's handles have ", name.size(), " bytes");
   }
   std::memcpy(name.data(), handle.data(), name.size());
-  const Address base = TRY(context_->OpenShared(name));
+  const Address base = TRY(BlameClient(*context_, context_->OpenShared(name), kStale));
   auto memory = std::make_unique<Borrowed>(*context_, base, offset, size);
-  const Extent extent = TRY(context_->ExtentOf(base));
+  const Extent extent = TRY(BlameClient(*context_, context_->ExtentOf(base), kStale));
   TRY(CheckRange(offset, size, extent.size - (base - extent.base))
           .In("the allocation ends sooner"));
   return memory;
@@ -72,7 +72,7 @@ Result<std::unique_ptr<Memory>> Device::ImportNative(std::span<const std::byte> 
 
 Result<std::unique_ptr<Memory>> Device::Attach(const Memory& foreign) {
   if (foreign.size() == 0) return std::make_unique<Alias>(foreign);
-  if (foreign.on_host()) return pins_.Pin(context_, foreign);
+  if (foreign.on_host()) return AttachHost(foreign);
   const auto* memory = dynamic_cast<const DeviceMemory*>(&foreign);
   if (memory == nullptr || !OfOneVendor(*context_, memory->context())) {
     return Fail(Code::kUnimplemented,
@@ -82,22 +82,12 @@ Result<std::unique_ptr<Memory>> Device::Attach(const Memory& foreign) {
     return Fail(Code::kUnimplemented, context_->uuid(), " has no peer access to ",
                 memory->context().uuid());
   }
-  TRY(memory->OpenTo(*context_));
-  return std::make_unique<Alias>(foreign);
+  return AttachPeer(*memory);
 }
 
-Result<std::unique_ptr<Stream>> Device::CreateStream() {
-  return MakeBatchStream(TRY(OpenStream()));
-}
-
-// The padding too, since whoever holds the descriptor can read it.
-Status Device::Zero(const Allocation& allocation, uint64_t size) {
-  const auto memory = TRY(DeviceMemory::Map(*context_, allocation, size, /*writable=*/true));
-  const auto stream = TRY(OpenStream());
-  TRY(stream->Fill(memory->address(), memory->extent(), 0));
-  TRY(stream->Mark());
-  while (TRY(stream->Reached()) == 0) stream->Await(1);
-  return {};
+Result<std::unique_ptr<Memory>> Device::AttachPeer(const DeviceMemory& memory) {
+  TRY(memory.OpenTo(*context_));
+  return std::make_unique<Alias>(memory);
 }
 
 }  // namespace acceld::backend::gpu

@@ -1,41 +1,36 @@
-// A GPU behind the device interface: its memory and its streams. A vendor adds modules and graphs.
+// A GPU with a Context, behind the device interface. A vendor adds streams, modules and graphs, and
+// says how the GPU comes to address others' memory.
 #pragma once
 
 #include <memory>
 
-#include "backends/backend.h"
-#include "backends/batch_stream.h"
 #include "backends/gpu/context.h"
+#include "backends/gpu/device_base.h"
 #include "backends/gpu/memory.h"
-#include "backends/gpu/pins.h"
 
 namespace acceld::backend::gpu {
 
-class Device : public backend::Device {
+class Device : public DeviceBase {
  public:
-  Result<posix::Fd> Allocate(uint64_t size) final;
-  Result<std::unique_ptr<Memory>> Import(int fd, uint64_t size, bool writable) final;
+  // The result is a DeviceMemory.
+  Result<std::unique_ptr<Memory>> Import(int fd, uint64_t size, bool writable) override;
   Result<std::unique_ptr<Memory>> ImportNative(std::span<const std::byte> handle, uint64_t offset,
                                                uint64_t size) final;
   Result<std::unique_ptr<Memory>> Attach(const Memory& foreign) final;
-  Result<std::unique_ptr<Stream>> CreateStream() final;
-
-  // A millisecond or two over PCIe, beside which the gap between pieces is small.
-  uint64_t piece_bytes() const final { return 64 * kMiB; }
 
  protected:
-  // `pins` is shared by the vendor's devices in this process, and outlives them.
-  Device(std::shared_ptr<const Context> context, Pins& pins)
-      : context_(std::move(context)), pins_(pins) {}
+  explicit Device(std::shared_ptr<const Context> context) : context_(std::move(context)) {}
+
+  const std::shared_ptr<const Context>& context() const { return context_; }
 
  private:
-  // A stream that waits for no other, so that the transfers of several overlap.
-  virtual Result<std::unique_ptr<NativeStream>> OpenStream() = 0;
+  // The two cases of Attach, for memory that is not empty. A peer's keeps its addresses by default.
+  virtual Result<std::unique_ptr<Memory>> AttachHost(const Memory& host) = 0;
+  virtual Result<std::unique_ptr<Memory>> AttachPeer(const DeviceMemory& memory);
 
-  Status Zero(const Allocation& allocation, uint64_t size);
+  Result<posix::Fd> AllocateZeroed(uint64_t size) final;
 
   std::shared_ptr<const Context> context_;
-  Pins& pins_;
 };
 
 }  // namespace acceld::backend::gpu

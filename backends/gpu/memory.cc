@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "backends/gpu/errors.h"
 #include "proto/base/sizes.h"
 
 namespace acceld::backend::gpu {
@@ -39,7 +40,11 @@ Result<std::unique_ptr<DeviceMemory>> DeviceMemory::Map(const Context& context,
 Result<std::unique_ptr<DeviceMemory>> DeviceMemory::Import(const Context& context, int fd,
                                                            uint64_t size, bool writable) {
   if (size == 0) return std::unique_ptr<DeviceMemory>(new DeviceMemory(context, 0, 0, writable));
-  return Map(context, TRY(Allocation::Import(context, fd)), size, writable);
+  const Allocation allocation =
+      TRY(BlameClient(context, Allocation::Import(context, fd),
+                      "the descriptor is not of this GPU's exported memory"));
+  return BlameClient(context, Map(context, allocation, size, writable),
+                     "the memory is not of the size given, or is out of this GPU's reach");
 }
 
 DeviceMemory::~DeviceMemory() {

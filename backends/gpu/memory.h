@@ -49,6 +49,10 @@ class DeviceMemory final : public Memory {
   // Lets another context's GPU use the same addresses, until they are unmapped.
   Status OpenTo(const Context& user) const;
 
+  // Holds its descriptor, for a vendor whose GPUs each import for themselves.
+  void Keep(posix::Fd fd) { kept_ = std::move(fd); }
+  const posix::Fd& kept() const { return kept_; }
+
   bool on_host() const override { return false; }
   const Context& context() const { return context_; }
   // The size with the padding that allocation adds.
@@ -60,6 +64,7 @@ class DeviceMemory final : public Memory {
 
   const Context& context_;
   bool mapped_ = false;
+  posix::Fd kept_;
 };
 
 }  // namespace acceld::backend::gpu

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "backends/gpu/errors.h"
 #include "proto/base/shape.h"
 #include "proto/posix/memory.h"
 
@@ -106,29 +107,24 @@ class WordLink final : public StreamLink {
   Address address_ = 0;
 };
 
-// Drivers refuse a pointer with an error that elsewhere means a mistake of acceld's.
-Status Blame(const Status& status, const char* cause) {
-  if (status.ok() || status.code() == Code::kAborted) return status;
-  return Fail(Code::kInvalidArgument, cause, ": ", status.message());
-}
-
 class Native final : public NativeDevice {
  public:
   explicit Native(std::shared_ptr<const Context> context) : context_(std::move(context)) {}
 
   Result<SharedRange> Share(const void* pointer, uint64_t size) override {
     const auto address = reinterpret_cast<Address>(pointer);
-    const Result<Extent> extent = context_->ExtentOf(address);
-    TRY(Blame(extent.status(), "the pointer is not of device memory"));
-    if (extent->ordinal != context_->ordinal()) {
+    const Extent extent = TRY(
+        BlameClient(*context_, context_->ExtentOf(address), "the pointer is not of device memory"));
+    if (extent.ordinal != context_->ordinal()) {
       return Fail(Code::kInvalidArgument, "the memory is on another GPU, this process's number ",
-                  extent->ordinal);
+                  extent.ordinal);
     }
-    const uint64_t offset = address - extent->base;
-    TRY(CheckRange(offset, size, extent->size).In("the allocation ends sooner"));
-    const Result<IpcHandle> handle = context_->Share(extent->base);
-    TRY(Blame(handle.status(), "it is not from the plain allocator, so register its descriptor"));
-    return SharedRange{{}, {handle->begin(), handle->end()}, offset};
+    const uint64_t offset = address - extent.base;
+    TRY(CheckRange(offset, size, extent.size).In("the allocation ends sooner"));
+    const IpcHandle handle =
+        TRY(BlameClient(*context_, context_->Share(extent.base),
+                        "it is not from the plain allocator, so register its descriptor"));
+    return SharedRange{{}, {handle.begin(), handle.end()}, offset};
   }
 
   Result<std::unique_ptr<StreamLink>> Link(void* stream) override {

@@ -1,29 +1,10 @@
 #include "backends/hip/backend.h"
 
-#include "backends/gpu/device.h"
 #include "backends/gpu/survey.h"
-#include "backends/hip/module.h"
-#include "backends/hip/stream.h"
+#include "backends/hip/device.h"
 
 namespace acceld::backend::hip {
 namespace {
-
-class HipDevice final : public gpu::Device {
- public:
-  HipDevice(const std::shared_ptr<const Context>& context, gpu::Pins& pins)
-      : gpu::Device(context, pins), context_(*context) {}
-
-  Result<std::unique_ptr<Module>> Load(const Image& image) override {
-    return LoadModule(context_, image.bytes);
-  }
-
- private:
-  Result<std::unique_ptr<NativeStream>> OpenStream() override {
-    return CreateNativeStream(context_);
-  }
-
-  const Context& context_;
-};
 
 class HipBackend final : public Backend {
  public:
@@ -40,7 +21,7 @@ class HipBackend final : public Backend {
     const auto context = TRY(Context::Open(runtime_, uuid));
     // Otherwise ROCm 6 spins in every wait, whatever an event's own flags say.
     TRY(HIP_CALL_ON(*context, hipSetDeviceFlags, kScheduleBlocking));
-    return std::make_unique<HipDevice>(context, pins_);
+    return MakeDevice(context);
   }
 
  private:
@@ -56,7 +37,6 @@ class HipBackend final : public Backend {
   }
 
   Runtime runtime_;
-  gpu::Pins pins_;
 };
 
 }  // namespace

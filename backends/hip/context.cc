@@ -21,12 +21,6 @@ MemoryProperties PropertiesFor(int ordinal) {
 
 MemoryHandle Native(gpu::Handle handle) { return reinterpret_cast<MemoryHandle>(handle); }
 
-// For a call that judges what a client has registered, where a bad argument is not our fault.
-Status Blaming(std::string_view cause, const Status& status) {
-  if (status.code() != Code::kInternal) return status;
-  return Fail(Code::kInvalidArgument, cause, ": ", status.message());
-}
-
 class OpenGpu final : public Context {
  public:
   OpenGpu(const Runtime& runtime, const Gpu& gpu, uint64_t granularity)
@@ -75,9 +69,7 @@ class OpenGpu final : public Context {
   Status Map(Address address, uint64_t extent, gpu::Handle handle) const override {
     TRY(HIP_CALL_ON(*this, hipMemMap, PointerTo(address), extent, 0, Native(handle), 0));
     // It reports success even if it has mapped nothing, and ROCm 6 then crashes in hipMemUnmap.
-    return Blaming(
-        "the descriptor's memory cannot be mapped, as when it is smaller than the size given",
-        CheckIsMapping(address));
+    return CheckIsMapping(address);
   }
 
   Status Unmap(Address address, uint64_t extent) const override {
@@ -113,8 +105,7 @@ class OpenGpu final : public Context {
   Result<gpu::Extent> ExtentOf(Address address) const override {
     void* const pointer = PointerTo(address);
     int type = 0;
-    TRY(Blaming("HIP does not know the address",
-                HIP_CALL_ON(*this, hipPointerGetAttribute, &type, kPointerMemoryType, pointer)));
+    TRY(HIP_CALL_ON(*this, hipPointerGetAttribute, &type, kPointerMemoryType, pointer));
     if (type != kDeviceMemory) return Fail(Code::kInvalidArgument, "it is host or managed memory");
     gpu::Extent extent{};
     void* base = nullptr;
@@ -128,16 +119,13 @@ class OpenGpu final : public Context {
     // The runtime does not refuse this itself, and it has been known to crash the kernel.
     if (CheckIsMapping(base).ok()) return Fail(Code::kInvalidArgument, "it is from hipMemMap");
     IpcHandle handle{};
-    TRY(Blaming("HIP cannot share it",
-                HIP_CALL_ON(*this, hipIpcGetMemHandle, &handle, PointerTo(base))));
+    TRY(HIP_CALL_ON(*this, hipIpcGetMemHandle, &handle, PointerTo(base)));
     return handle.bytes;
   }
 
   Result<Address> OpenShared(const gpu::IpcHandle& handle) const override {
     void* base = nullptr;
-    TRY(Blaming(
-        "the handle is not of live memory of an AMD GPU",
-        HIP_CALL_ON(*this, hipIpcOpenMemHandle, &base, IpcHandle{handle}, kIpcEnablesPeers)));
+    TRY(HIP_CALL_ON(*this, hipIpcOpenMemHandle, &base, IpcHandle{handle}, kIpcEnablesPeers));
     return reinterpret_cast<Address>(base);
   }
 
@@ -177,9 +165,8 @@ class OpenGpu final : public Context {
 
   Result<gpu::Handle> ImportAs(void* descriptor) const {
     MemoryHandle handle = nullptr;
-    TRY(Blaming("the descriptor is not of an AMD GPU's memory",
-                HIP_CALL_ON(*this, hipMemImportFromShareableHandle, &handle, descriptor,
-                            kHandleIsDescriptor)));
+    TRY(HIP_CALL_ON(*this, hipMemImportFromShareableHandle, &handle, descriptor,
+                    kHandleIsDescriptor));
     return reinterpret_cast<gpu::Handle>(handle);
   }
 };

@@ -1,5 +1,6 @@
 #include "backends/hip/module.h"
 
+#include "backends/gpu/errors.h"
 #include "backends/hip/code_object.h"
 #include "backends/hip/metadata.h"
 #include "backends/launch_limits.h"
@@ -51,10 +52,7 @@ class HipModule final : public Module {
 
   Result<std::unique_ptr<Kernel>> Find(const std::string& name) override {
     const auto found = metadata_.kernels.find(name);
-    if (found == metadata_.kernels.end()) {
-      return Fail(Code::kNotFound, "the module has no kernel ", Quote(name),
-                  ": one that is not extern \"C\" goes by its mangled name");
-    }
+    if (found == metadata_.kernels.end()) return gpu::NoSuchKernel(name);
     FunctionHandle function = nullptr;
     TRY(HIP_CALL_ON(context_, hipModuleGetFunction, &function, handle_, name.c_str()));
     return std::make_unique<HipKernel>(function, found->second, TRY(LimitsOf(function)));

@@ -42,6 +42,9 @@ class Context {
   static Result<std::unique_ptr<const Context>> Open(const Driver& driver, std::string_view uuid,
                                                      void* theirs = nullptr);
 
+  // Fails once the GPU is lost.
+  Status CheckAlive() const { return ZE_CALL(driver_, zeDeviceGetStatus, device()); }
+
   const Driver& driver() const { return driver_; }
   const Gpu& gpu() const { return gpu_; }
   ze_device_handle_t device() const { return gpu_.handle; }

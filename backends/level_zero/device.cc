@@ -1,15 +1,14 @@
 #include "backends/level_zero/device.h"
 
-#include <sys/mman.h>
-
 #include <atomic>
 #include <optional>
 
+#include "backends/gpu/device_base.h"
+#include "backends/gpu/pages.h"
 #include "backends/level_zero/memory.h"
 #include "backends/level_zero/module.h"
 #include "backends/level_zero/stream.h"
 #include "backends/level_zero/sysmem.h"
-#include "proto/posix/memory.h"
 
 namespace acceld::backend::ze {
 namespace {
@@ -37,43 +36,22 @@ struct Buffer final : Allocated {
   posix::Fd fd;
 };
 
-struct Unmapper {
-  void operator()(void* pages) const { munmap(pages, size); }
-  uint64_t size;
-};
-using Pages = std::unique_ptr<void, Unmapper>;
-
 // Bases are destroyed last to first, so the driver lets go of the pages before they are unmapped.
-struct MappedHostMemory final : Pages, Allocated {
-  MappedHostMemory(Pages pages, Allocation allocation, const Memory& host)
-      : Pages(std::move(pages)), Allocated(std::move(allocation), host.size(), host.writable()) {}
+struct MappedHostMemory final : gpu::Pages, Allocated {
+  MappedHostMemory(gpu::Pages pages, Allocation allocation, const Memory& host)
+      : gpu::Pages(std::move(pages)),
+        Allocated(std::move(allocation), host.size(), host.writable()) {}
 };
 
-class ZeDevice final : public Device {
+class ZeDevice final : public gpu::DeviceBase {
  public:
-  ZeDevice(std::unique_ptr<const Context> context, Allocator allocator, Engines engines)
+  ZeDevice(std::unique_ptr<const Context> context, Allocator allocator, Engines engines,
+           Engines zeroing)
       : context_(std::move(context)),
         driver_(context_->driver()),
         allocator_(allocator),
-        engines_(engines) {}
-
-  Result<posix::Fd> Allocate(uint64_t size) override {
-    // The driver has no empty allocations, and Import never looks at this descriptor.
-    if (size == 0) return posix::CreateSharedMemory("acceld-empty", 0);
-    Allocation allocation = TRY(allocator_.Allocate(size));
-    const void* pointer = allocation.get();
-    // The padding too, since whoever holds the descriptor can read it.
-    TRY(Zero(reinterpret_cast<Address>(pointer), RoundUp(size, kGranularity)));
-    const std::optional<Identity> identity = TRY(Identify(*context_, pointer));
-    posix::Fd fd = TRY(DescriptorOf(*context_, pointer));
-    allocation.reset();
-    if (TRY(Identify(*context_, pointer)) == identity) {
-      return Fail(Code::kFailedPrecondition,
-                  "the driver keeps exported memory for reuse, so two buffers could share bytes; "
-                  "its cache of device allocations must be off");
-    }
-    return fd;
-  }
+        engines_(engines),
+        zeroing_(zeroing) {}
 
   Result<std::unique_ptr<Memory>> Import(int fd, uint64_t size, bool writable) override {
     if (size == 0) return std::make_unique<Allocated>(nullptr, 0, writable);
@@ -103,29 +81,30 @@ class ZeDevice final : public Device {
                                        /*on_host=*/true);
   }
 
-  Result<std::unique_ptr<Stream>> CreateStream() override {
-    return MakeBatchStream(TRY(NextStream()));
-  }
-
   Result<std::unique_ptr<Module>> Load(const Image& image) override {
     return LoadModule(*context_, image);
   }
 
-  // A few milliseconds over PCIe, beside which the gap between pieces is small.
-  uint64_t piece_bytes() const override { return 64 * kMiB; }
-
  private:
   // An engine runs one list at a time, so the streams are spread over all of them.
-  Result<std::unique_ptr<NativeStream>> NextStream() {
+  Result<std::unique_ptr<NativeStream>> OpenStream() override {
     return CreateNativeStream(*context_, engines_, streams_++ % engines_.count);
   }
 
-  Status Zero(Address address, uint64_t size) {
-    const auto stream = TRY(NextStream());
-    TRY(stream->Fill(address, size, 0));
-    TRY(stream->Mark());
-    while (TRY(stream->Reached()) == 0) stream->Await(1);
-    return {};
+  Result<posix::Fd> AllocateZeroed(uint64_t size) override {
+    Allocation allocation = TRY(allocator_.Allocate(size));
+    const void* pointer = allocation.get();
+    TRY(Zero(*TRY(CreateNativeStream(*context_, zeroing_, 0)), reinterpret_cast<Address>(pointer),
+             RoundUp(size, kGranularity)));
+    const std::optional<Identity> identity = TRY(Identify(*context_, pointer));
+    posix::Fd fd = TRY(DescriptorOf(*context_, pointer));
+    allocation.reset();
+    if (TRY(Identify(*context_, pointer)) == identity) {
+      return Fail(Code::kFailedPrecondition,
+                  "the driver keeps exported memory for reuse, so two buffers could share bytes; "
+                  "its cache of device allocations must be off");
+    }
+    return fd;
   }
 
   Result<std::unique_ptr<Memory>> MapHostMemory(const Memory& host) const {
@@ -134,11 +113,9 @@ class ZeDevice final : public Device {
                   sysmem::kExtension);
     }
     // The driver maps an address only once in a process, so each GPU gets the pages at a new one.
-    const uint64_t size = RoundUp(host.size(), posix::PageBytes());
-    void* again = mremap(reinterpret_cast<void*>(host.address()), 0, size, MREMAP_MAYMOVE);
-    if (again == MAP_FAILED) return posix::ErrnoStatus("cannot map a host buffer for the GPU");
-    Pages pages(again, {size});
-    const sysmem::Description range{sysmem::kStructureType, nullptr, again, size};
+    gpu::Pages pages = TRY(gpu::MapAgain(host));
+    const uint64_t size = pages.get_deleter().size;
+    const sysmem::Description range{sysmem::kStructureType, nullptr, pages.get(), size};
     Allocation allocation =
         TRY(allocator_.AllocateHost(size, &range, host.writable() ? 0 : sysmem::kReadOnly));
     return std::make_unique<MappedHostMemory>(std::move(pages), std::move(allocation), host);
@@ -148,6 +125,7 @@ class ZeDevice final : public Device {
   const Driver& driver_;
   Allocator allocator_;
   Engines engines_;
+  Engines zeroing_;
   std::atomic<uint32_t> streams_ = 0;
 };
 
@@ -156,7 +134,9 @@ class ZeDevice final : public Device {
 Result<std::unique_ptr<Device>> MakeDevice(std::unique_ptr<const Context> context) {
   const Allocator allocator = TRY(Allocator::Create(*context));
   const Engines engines = TRY(FindComputeEngines(*context));
-  return std::make_unique<ZeDevice>(std::move(context), allocator, engines);
+  // On an engine that runs kernels, an allocation would wait for them.
+  const Engines zeroing = TRY(FindCopyEngines(*context)).value_or(engines);
+  return std::make_unique<ZeDevice>(std::move(context), allocator, engines, zeroing);
 }
 
 }  // namespace acceld::backend::ze

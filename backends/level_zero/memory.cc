@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "backends/gpu/errors.h"
 #include "proto/base/shape.h"
 #include "proto/posix/memory.h"
 
@@ -88,16 +89,12 @@ Result<Allocation> Allocator::Allocate(uint64_t size) const {
 
 Result<Allocation> Allocator::Import(int fd, uint64_t size) const {
   posix::Fd lent = TRY(posix::Fd::Duplicate(fd));
-  const Result<void*> pointer = ImportRaw(lent.get(), size);
-  if (pointer.status().code() == Code::kInternal) {
-    return Fail(Code::kInvalidArgument, "the descriptor is not a dma-buf that this GPU can use: ",
-                pointer.status().message());
-  }
-  TRY(pointer.status());
+  void* pointer = TRY(gpu::BlameClient(*context_, ImportRaw(lent.get(), size),
+                                       "the descriptor is not a dma-buf that this GPU can use"));
   if (import_closes_) lent.release();
-  Allocation allocation(*pointer, {context_});
+  Allocation allocation(pointer, {context_});
   // The driver maps the whole dma-buf, and takes no notice of the size.
-  TRY(CheckHolds(*context_, *pointer, size));
+  TRY(CheckHolds(*context_, pointer, size));
   return MakeResident(*context_, allocation.release(), size);
 }
 

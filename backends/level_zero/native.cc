@@ -2,6 +2,7 @@
 #include <deque>
 #include <mutex>
 
+#include "backends/gpu/errors.h"
 #include "backends/level_zero/events.h"
 #include "backends/level_zero/mapping.h"
 #include "backends/level_zero/memory.h"
@@ -47,7 +48,7 @@ class EventLink final : public StreamLink {
     return reached_;
   }
 
-  Status CheckAlive() override { return ZE_CALL(driver_, zeDeviceGetStatus, context_->device()); }
+  Status CheckAlive() override { return context_->CheckAlive(); }
 
  private:
   struct Step {
@@ -117,9 +118,8 @@ class Native final : public NativeDevice {
                   kExportable);
     }
     TRY(CheckHolds(*context_, pointer, size));
-    Result<posix::Fd> fd = DescriptorOf(*context_, pointer);
-    TRY(fd.status().In(Cat("the allocation must be ", kExportable)));
-    return SharedRange{*std::move(fd)};
+    return SharedRange{TRY(gpu::BlameClient(*context_, DescriptorOf(*context_, pointer),
+                                            Cat("the allocation must be ", kExportable)))};
   }
 
   Result<std::unique_ptr<StreamLink>> Link(void* stream) override {

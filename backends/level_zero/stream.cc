@@ -107,7 +107,7 @@ class ZeStream final : public gpu::EventStream {
       return true;
     }
     if (const Clock::time_point now = Clock::now(); now >= next_status_.load()) {
-      TRY(ZE_CALL(driver_, zeDeviceGetStatus, context_.device()));
+      TRY(context_.CheckAlive());
       next_status_ = now + kStatusInterval;
     }
     return false;
@@ -145,25 +145,37 @@ class ZeStream final : public gpu::EventStream {
   const Driver& driver_;
   EventPools pools_{context_};
   Owned<ze_command_list_handle_t> list_;
-  bool unfenced_ = false;  // There are commands after the last barrier.
+  // There are commands after the last barrier, or there has been none. Before 23.43, Intel's driver
+  // makes small copies on the CPU until a list has had one, and crashes if the memory is imported.
+  bool unfenced_ = true;
   Event last_recorded_ = nullptr;
   std::atomic<Clock::time_point> next_status_ = Clock::now() + kStatusInterval;
 };
 
-}  // namespace
-
-Result<Engines> FindComputeEngines(const Context& context) {
+// The first group that copies, and that runs kernels or does not.
+Result<std::optional<Engines>> FindEngines(const Context& context, bool computing) {
   const ze_command_queue_group_properties_t blank{ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES};
   const auto groups = TRY(
       ZE_LIST(context.driver(), zeDeviceGetCommandQueueGroupProperties, blank, context.device()));
-  constexpr ze_command_queue_group_property_flags_t kNeeded =
-      ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
   for (uint32_t group = 0; group < groups.size(); ++group) {
-    if ((groups[group].flags & kNeeded) == kNeeded && groups[group].numQueues > 0) {
+    const bool copies = (groups[group].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY) != 0;
+    const bool computes = (groups[group].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE) != 0;
+    if (copies && computes == computing && groups[group].numQueues > 0) {
       return Engines{group, groups[group].numQueues};
     }
   }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<Engines> FindComputeEngines(const Context& context) {
+  if (const auto engines = TRY(FindEngines(context, /*computing=*/true))) return *engines;
   return Fail(Code::kUnimplemented, "the GPU has no engine that both copies and runs kernels");
+}
+
+Result<std::optional<Engines>> FindCopyEngines(const Context& context) {
+  return FindEngines(context, /*computing=*/false);
 }
 
 Result<std::unique_ptr<NativeStream>> CreateNativeStream(const Context& context, Engines engines,

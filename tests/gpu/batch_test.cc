@@ -225,6 +225,20 @@ TEST_F(BatchStreamTest, AStalledDriverIsGivenABoundedNumberOfKernels) {
   EXPECT_EQ(machine.calls, 5000);
 }
 
+TEST_F(BatchStreamTest, AStalledDriverIsGivenABoundedAmountOfArguments) {
+  const std::vector<std::byte> large(4 * kKiB);
+  Launch launch{};
+  launch.arguments.Add(large);
+  machine.stalled = true;
+  for (int i = 0; i < 1000; ++i) Must(stream->Run(launch));
+  while (Must(stream->Poll()).worked) {
+  }
+  EXPECT_LE(machine.calls * large.size(), kMiB / 2);
+  machine.stalled = false;
+  Finish();
+  EXPECT_EQ(machine.calls, 1000);
+}
+
 TEST_F(BatchStreamTest, AStalledDriverIsGivenTwoGraphs) {
   machine.stalled = true;
   for (int i = 0; i < 10; ++i) Must(stream->Replay(graph));

@@ -93,6 +93,19 @@ TEST_F(CudaBackendTest, ADescriptorThatIsNotWhatItIsSaidToBeIsAnInvalidArgument)
   });
 }
 
+TEST_F(CudaBackendTest, AStaleHandleIsAnInvalidArgumentUnlessTheContextIsLost) {
+  Run([&](const Node& cuda, const Node&) {
+    const auto open = [&] {
+      return Outcome(cuda.devices[0]->ImportNative(Bytes(64), 0, 1).status());
+    };
+    EXPECT_THAT(open(), FailedWith("INVALID_ARGUMENT", "not of live memory"));
+    fake.FailAt("cuIpcOpenMemHandle", CUDA_ERROR_UNKNOWN);
+    EXPECT_THAT(open(), FailedWith("INVALID_ARGUMENT", "error 999"));
+    fake.FailAt("cuStreamQuery", CUDA_ERROR_UNKNOWN);
+    EXPECT_THAT(open(), FailedWith("ABORTED", "cuIpcOpenMemHandle"));
+  });
+}
+
 TEST_F(CudaBackendTest, HostMemoryStaysPinnedUntilItsLastDeviceLetsGo) {
   Run([&](const Node& cuda, const Node& host) {
     const auto memory = host.NewMemory(0, 100);

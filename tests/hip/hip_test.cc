@@ -162,10 +162,10 @@ TEST_F(HipBackend, ImportRefusesAnotherKindOfDescriptorOrTooLargeASize) {
   Run([&](backend::Device& device) {
     const posix::Fd host = Must(posix::CreateSharedMemory("host", 4 * kMiB));
     EXPECT_THAT(Outcome(device.Import(host.get(), 1, true).status()),
-                FailedWith("INVALID_ARGUMENT", "not of an AMD GPU's memory"));
+                FailedWith("INVALID_ARGUMENT", "not of this GPU's exported memory"));
     EXPECT_THAT(
         Outcome(device.Import(Must(device.Allocate(2 * kMiB)).get(), 2 * kMiB + 1, true).status()),
-        FailedWith("INVALID_ARGUMENT", "smaller than the size"));
+        FailedWith("INVALID_ARGUMENT", "not of the size"));
     EXPECT_EQ(fake.used_bytes(0), 0);
   });
 }
@@ -485,6 +485,13 @@ TEST_P(Hip, PeersCopyDirectlyAndOthersThroughPinnedMemory) {
   EXPECT_EQ(fake.count(fake::kPeerBytes), kSize);
   ExpectCopy("hip:2", src);
   EXPECT_EQ(fake.count(fake::kPeerBytes), kSize);
+  EXPECT_EQ(fake.count(fake::kPageableBytes), 0);
+}
+
+// The fake takes a copy that the runtime would move to another GPU for a breach.
+TEST_P(Hip, EachGpuPinsAHostBufferForItself) {
+  const Buffer src = Holding("host:0");
+  for (const char* device : {"hip:0", "hip:2", "hip:1"}) ExpectCopy(device, src);
   EXPECT_EQ(fake.count(fake::kPageableBytes), 0);
 }
 

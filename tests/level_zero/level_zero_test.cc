@@ -274,6 +274,15 @@ TEST_P(ZeBackend, AnAllocationThatFailsAtAnyStepLeavesNothingBehind) {
   });
 }
 
+TEST_P(ZeBackend, ZeroesWhereNoKernelRunsAndAListMayBeginWithACopy) {
+  Run([&](const Opened& gpu) {
+    const auto memory = gpu.NewMemory(4);
+    EXPECT_EQ(fake.count(fake::ze::kComputeCommands), 0);
+    EXPECT_EQ(gpu.Read(memory->address(), Shape::Contiguous(4)), Bytes(4));
+    EXPECT_EQ(fake.count(fake::ze::kComputeCommands), 1);
+  });
+}
+
 TEST_P(ZeBackend, RefusesADescriptorThatIsNoDmaBufOrIsTooSmall) {
   Run([&](const Opened& gpu) {
     const posix::Fd small = Must(gpu.device->Allocate(1));

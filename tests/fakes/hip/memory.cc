@@ -23,7 +23,7 @@ int DeviceOf(const MemoryProperties& properties) {
 
 MemoryHandle NewHandle(Vram vram, bool exportable) {
   return state().allocations.Add(std::make_shared<Allocation>(
-      Allocation{std::make_shared<const Vram>(std::move(vram)), exportable}));
+      Allocation{std::make_shared<const Vram>(std::move(vram)), exportable, CurrentDevice()}));
 }
 
 void RequireSharing() {
@@ -121,9 +121,11 @@ Error hipMemAddressFree(void* start, size_t size) {
 Error hipMemMap(void* start, size_t size, size_t offset, MemoryHandle handle, Flags flags) {
   return Serve(__func__, [&] {
     Require(offset == 0 && flags == 0, "the offset and the flags must be 0");
-    const auto vram = state().allocations.Get(handle)->vram;
+    const auto allocation = state().allocations.Get(handle);
     // The real one keeps this failure to itself.
-    if (size <= vram->size()) state().memory.Map(AddressOf(start), size, vram);
+    if (size > allocation->vram->size()) return;
+    state().memory.Map(AddressOf(start), size, allocation->vram);
+    state().homes.Set(AddressOf(start), size, allocation->home);
   });
 }
 
@@ -155,6 +157,10 @@ Error hipHostRegister(void* host, size_t size, unsigned flags) {
     Require(flags <= 15, "there are unknown flags");
     Require(state().memory.Pin(static_cast<std::byte*>(host), size, -1, Access::kReadWrite),
             "the range is registered already, which ROCm 6 would not notice");
+    const int device = CurrentDevice();
+    state().homes.Set(AddressOf(host), size, device);
+    state().homes.Set(state().memory.DeviceAddressOf(static_cast<std::byte*>(host), device), size,
+                      device);
   });
 }
 

@@ -55,6 +55,7 @@ struct Event {
 struct Allocation {
   std::shared_ptr<const Vram> vram;
   bool exportable;
+  int home;  // The device that was current when it was made or imported.
 };
 
 struct Function {
@@ -65,6 +66,26 @@ struct Function {
 struct Module {
   int device;
   std::map<std::string, FunctionHandle> functions{};
+};
+
+// The device that the runtime takes each mapping or pinned range to belong to.
+class Homes {
+ public:
+  void Set(uint64_t start, uint64_t size, int device) {
+    const std::lock_guard lock(mutex_);
+    devices_.erase(devices_.lower_bound(start), devices_.lower_bound(start + size));
+    devices_[start] = device;
+  }
+
+  // `address` lies in a range that was set.
+  int Of(uint64_t address) {
+    const std::lock_guard lock(mutex_);
+    return std::prev(devices_.upper_bound(address))->second;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<uint64_t, int> devices_;  // By start.
 };
 
 struct State {
@@ -80,6 +101,7 @@ struct State {
 
   AddressSpace memory{machine};
   PlainMemory plain{board, memory};
+  Homes homes;
   Handles<MemoryHandle, Allocation> allocations{kInvalidValue};
   // ROCm 6 never gives back what a handle held.
   Handles<MemoryHandle, Allocation> leaked{kInvalidValue};

@@ -7,6 +7,13 @@
 namespace acceld::fake::hip {
 namespace {
 
+// Which copies are moved, and whether they then fault or only lose their order, varies by release.
+void RequireAtHome(const Stream& stream, const Operand& operand, uint64_t address) {
+  if (operand.device == Operand::kPageable || state().plain.ExtentOf(address)) return;
+  Require(state().homes.Of(address) == stream.device,
+          "the copy would move to the null stream of the GPU that imported or pinned its memory");
+}
+
 void SubmitCopy(StreamHandle handle, void* dst, const void* src, const Shape& shape, int kind) {
   const auto stream = state().streams.Get(handle);
   Require(kind == kCopyByAddresses, "the fake does not model this kind of copy");
@@ -16,6 +23,8 @@ void SubmitCopy(StreamHandle handle, void* dst, const void* src, const Shape& sh
   copies.push_back(
       {memory.Resolve(stream->device, AddressOf(dst), shape.dst_extent(), Access::kReadWrite),
        memory.Resolve(stream->device, AddressOf(src), shape.src_extent(), Access::kRead), shape});
+  RequireAtHome(*stream, copies[0].dst, AddressOf(dst));
+  RequireAtHome(*stream, copies[0].src, AddressOf(src));
   const int host_sides = (copies[0].dst.device < 0) + (copies[0].src.device < 0);
   Require(shape.count == 1 || host_sides == 0 ||
               (host_sides == 1 && (shape.dst_stride | shape.src_stride) % 4 == 0),

@@ -18,6 +18,7 @@ struct List {
       std::make_shared<Engine>(state().board, state().sticky_error, ZE_RESULT_ERROR_DEVICE_LOST);
   std::mutex mutex;
   std::vector<Node> unfenced;
+  bool had_barrier = false;
   uint64_t last_work = 0;  // A ticket.
 };
 
@@ -89,6 +90,7 @@ ze_result_t Append(ze_command_list_handle_t handle, ze_event_handle_t signal, ui
   const auto lock = Exclusively(list->mutex);
   Task task = make(*list);
   CheckTask(task);
+  if (list->computes) state().board.Add(kComputeCommands, 1);
   list->unfenced.push_back({std::move(task)});
   return ZE_RESULT_SUCCESS;
 }
@@ -104,8 +106,14 @@ Task CopyOn(const List& list, void* dst, const void* src, const Shape& shape) {
 
 ze_result_t AppendCopy(ze_command_list_handle_t handle, void* dst, const void* src, size_t size,
                        ze_event_handle_t signal, uint32_t waits, ze_event_handle_t* /*events*/) {
-  return Append(handle, signal, waits,
-                [&](List& list) { return CopyOn(list, dst, src, Shape::Contiguous(size)); });
+  return Append(handle, signal, waits, [&](List& list) {
+    Task task = CopyOn(list, dst, src, Shape::Contiguous(size));
+    const Copy& copy = std::get<std::vector<Copy>>(task).front();
+    const bool with_host = copy.dst.device < 0 || copy.src.device < 0;
+    Require(!state().old || list.had_barrier || !with_host || !(IsImported(dst) || IsImported(src)),
+            "before a list's first barrier the CPU would copy, and crash on imported memory");
+    return task;
+  });
 }
 
 ze_result_t AppendRegion(ze_command_list_handle_t handle, void* dst, const ze_copy_region_t* to,
@@ -149,6 +157,7 @@ ze_result_t AppendBarrier(ze_command_list_handle_t handle, ze_event_handle_t sig
                           ze_event_handle_t* events) {
   const auto list = state().lists.Get(handle);
   const auto lock = Exclusively(list->mutex);
+  list->had_barrier = true;
   const auto own = [&](ze_event_handle_t named) {
     auto event = state().events.Get(named);
     Require(event->pool->context == list->context, "the event is of another context");

@@ -250,6 +250,12 @@ Operand OperandOf(const Context& context, int device, const void* pointer, uint6
   return state().memory.Resolve(device, AddressOf(pointer), size, access);
 }
 
+bool IsImported(const void* pointer) {
+  const std::lock_guard lock(state().mutex);
+  const auto found = Holding(AddressOf(pointer));
+  return found != state().allocations.end() && found->second.imported;
+}
+
 const Context* ContextAt(uint64_t address) {
   const std::lock_guard lock(state().mutex);
   const auto found = Holding(address);

@@ -129,6 +129,7 @@ Operand OperandOf(const Context& context, int device, const void* pointer, uint6
                   Access access);
 ze_result_t MakeResident(ze_context_handle_t context, ze_device_handle_t device, void* pointer,
                          size_t size);
+bool IsImported(const void* pointer);
 // The context of the allocation that holds an address, or null.
 const Context* ContextAt(uint64_t address);
 

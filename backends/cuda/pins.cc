@@ -1,6 +1,6 @@
-#include "backends/gpu/pins.h"
+#include "backends/cuda/pins.h"
 
-namespace acceld::backend::gpu {
+namespace acceld::backend::cuda {
 namespace {
 
 void* PointerTo(const Memory& host) { return reinterpret_cast<void*>(host.address()); }
@@ -22,7 +22,7 @@ class Pins::Pinned final : public Memory {
   void* host_;
 };
 
-Result<std::unique_ptr<Memory>> Pins::Pin(const std::shared_ptr<const Context>& context,
+Result<std::unique_ptr<Memory>> Pins::Pin(const std::shared_ptr<const gpu::Context>& context,
                                           const Memory& host) {
   TRY(Acquire(context, host));
   const Result<Address> address = context->AddressOfPinned(PointerTo(host));
@@ -30,7 +30,7 @@ Result<std::unique_ptr<Memory>> Pins::Pin(const std::shared_ptr<const Context>& 
   return std::make_unique<Pinned>(*this, host, TRY(address));
 }
 
-Status Pins::Acquire(const std::shared_ptr<const Context>& context, const Memory& host) {
+Status Pins::Acquire(const std::shared_ptr<const gpu::Context>& context, const Memory& host) {
   std::unique_lock lock(mutex_);
   settled_.wait(lock, [&] {
     const auto found = registrations_.find(PointerTo(host));
@@ -63,4 +63,4 @@ void Pins::Release(void* host) {
   settled_.notify_all();
 }
 
-}  // namespace acceld::backend::gpu
+}  // namespace acceld::backend::cuda
