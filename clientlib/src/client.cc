@@ -110,6 +110,19 @@ void Client::Release(Handle handle) {
   connection_->requests().Release(handle, fences, signals).Ignore();
 }
 
+void Client::StopSignalling(Handle timeline) {
+  std::vector<Fence> signals;
+  {
+    const std::lock_guard lock(mutex_);
+    if (connection_->ended()) return;
+    for (const QueueRecord& record : queues_) {
+      const uint64_t last = record.queue->LastUseOf(timeline, Queue::Use::kSignal);
+      if (last != 0) signals.push_back({record.queue->handle(), last});
+    }
+  }
+  connection_->requests().StopSignalling(timeline, signals).Ignore();
+}
+
 void Client::Disconnect() {
   std::unique_lock lock(mutex_);
   if (!connection_->End()) return;

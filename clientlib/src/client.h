@@ -64,6 +64,8 @@ class Client : public std::enable_shared_from_this<Client> {
   Status AwaitWrites(BufferId buffer, Duration timeout);
 
   void Release(Handle handle);
+  // Keeps a timeline's handle, but only for waiting once the queued signals have run.
+  void StopSignalling(Handle timeline);
   void Disconnect();
 
   // One that an earlier transfer has put back, or null.

@@ -119,6 +119,7 @@ Result<Command> Command::Fill(Scope scope, const acceld_view& dst, uint8_t value
 Result<Command> Command::OnTimeline(Scope scope, shm::Op op, std::shared_ptr<Timeline> timeline,
                                     uint64_t value) {
   TRY(scope.CheckTimeline(*timeline, op));
+  if (op == shm::Op::kWait) timeline = timeline->ForWaiting();
   return Command{.op = op, .value = value, .timeline = std::move(timeline)};
 }
 

@@ -53,7 +53,9 @@ Result<std::shared_ptr<const Module>> Module::LoadFile(Client& client, const cha
 }
 
 Status Incarnation::Lost() const {
-  return Blame(Fail(Code::kAborted, "its module was lost with its worker: load it again"));
+  return Blame(Fail(
+      Code::kAborted,
+      "its module was lost with its worker: load it again, and rebuild the graphs that use it"));
 }
 
 Result<Kernel> Kernel::Find(std::shared_ptr<const Module> module, const char* name) {

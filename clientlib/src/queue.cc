@@ -45,7 +45,7 @@ Result<bool> Queue::TrySubmitAll(shm::WireSpan commands, const Effects& effects)
   return true;
 }
 
-void Queue::Remember(uint64_t sequence, const std::shared_ptr<const Footprint>& footprint) {
+void Queue::Remember(uint64_t sequence, const std::shared_ptr<Footprint::Version>& footprint) {
   if (!launches_.empty() && launches_.back().footprint == footprint) {
     launches_.back().sequence = sequence;
     return;
@@ -78,8 +78,9 @@ uint64_t Queue::LastUseOf(Handle handle, Use use) {
     if (use == Use::kSignal && candidate.op != shm::Op::kSignal) return false;
     return handle == handle_ || candidate.Names(handle);
   });
-  const uint64_t launch = FindLaunch([&](const Footprint& footprint) {
-    return (use == Use::kSignal ? footprint.signalled : footprint.used).contains(handle);
+  const uint64_t launch = FindLaunch([&](const Footprint::Version& footprint) {
+    return footprint.Has(use == Use::kSignal ? Footprint::kSignalled : Footprint::kUsed,
+                         Raw(handle));
   });
   const uint64_t last = std::max(command, launch);
   return ring_.HasEnded(last) || ring_.abandoned() ? 0 : last;
@@ -90,8 +91,8 @@ uint64_t Queue::LastWriteTo(BufferId buffer) {
   const uint64_t command = ring_.FindUnfinished([&](uint64_t sequence, const shm::WireCommand&) {
     return written_[sequence % shm::kRingSlots] == buffer;
   });
-  return std::max(command, FindLaunch([&](const Footprint& footprint) {
-                    return footprint.written.contains(buffer);
+  return std::max(command, FindLaunch([&](const Footprint::Version& footprint) {
+                    return footprint.Has(Footprint::kWritten, Raw(buffer));
                   }));
 }
 
@@ -103,10 +104,12 @@ std::vector<BufferId> Queue::SilentlyLostWrites() {
     buffers.push_back(written_[sequence % shm::kRingSlots]);
     return false;
   });
-  FindLaunch([&](const Footprint& footprint) {
-    buffers.insert(buffers.end(), footprint.written.begin(), footprint.written.end());
+  std::unordered_set<BufferId> launched;
+  FindLaunch([&](const Footprint::Version& footprint) {
+    footprint.CollectWritten(launched);
     return false;
   });
+  buffers.insert(buffers.end(), launched.begin(), launched.end());
   return buffers;
 }
 

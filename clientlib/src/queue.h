@@ -6,8 +6,8 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <unordered_set>
 
+#include "clientlib/src/footprint.h"
 #include "clientlib/src/wait.h"
 #include "proto/shm/ring.h"
 
@@ -15,17 +15,10 @@ namespace acceld::client {
 
 inline constexpr Duration kForever{-1};
 
-// What an executable's nodes name, which its launches need although the ring does not show it.
-struct Footprint {
-  std::unordered_set<Handle> used;
-  std::unordered_set<Handle> signalled;
-  std::unordered_set<BufferId> written;
-};
-
 // Of the last of several commands that are submitted together.
 struct Effects {
   std::span<const BufferId> written;  // At most one for each of its followers.
-  const std::shared_ptr<const Footprint>* footprint = nullptr;
+  const std::shared_ptr<Footprint::Version>* footprint = nullptr;
 };
 
 class Queue {
@@ -108,11 +101,11 @@ class Queue {
  private:
   struct Launch {
     uint64_t sequence;
-    std::shared_ptr<const Footprint> footprint;
+    std::shared_ptr<Footprint::Version> footprint;
   };
 
   Status AwaitRoom(std::unique_lock<std::mutex>& lock);
-  void Remember(uint64_t sequence, const std::shared_ptr<const Footprint>& footprint);
+  void Remember(uint64_t sequence, const std::shared_ptr<Footprint::Version>& footprint);
   // The latest launch that has not completed and for which `wanted(footprint)`, or 0.
   template <typename Predicate>
   uint64_t FindLaunch(const Predicate& wanted) const;
@@ -126,7 +119,7 @@ class Queue {
   Shelf<shm::Waiter> waiters_;
   // By slot. A buffer may have several handles, so the command itself does not tell.
   std::array<BufferId, shm::kRingSlots> written_{};
-  // Oldest first. Of a run of launches with one footprint, only the last.
+  // Oldest first. Of a run of launches with one version of a footprint, only the last.
   std::deque<Launch> launches_;
 };
 

@@ -277,4 +277,10 @@ Status Requests::Release(Handle handle, std::span<const Fence> fences,
   return Call(ACCELD__V1__REQUEST__REQUEST_RELEASE, message, kEmpty).status();
 }
 
+// A release with signals but no fences gives up only the right to signal.
+Status Requests::StopSignalling(Handle timeline, std::span<const Fence> signals) {
+  const Fence passed{};
+  return Release(timeline, {}, signals.empty() ? std::span(&passed, 1) : signals);
+}
+
 }  // namespace acceld::client

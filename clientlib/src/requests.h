@@ -89,6 +89,7 @@ class Requests {
 
   Result<Backing> Map(Handle handle);
   Status Release(Handle handle, std::span<const Fence> fences, std::span<const Fence> signals);
+  Status StopSignalling(Handle timeline, std::span<const Fence> signals);
 
  private:
   struct Reply;

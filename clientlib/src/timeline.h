@@ -8,7 +8,7 @@
 
 namespace acceld::client {
 
-class Timeline {
+class Timeline : public std::enable_shared_from_this<Timeline> {
  public:
   class Arrival final : public Goal {
    public:
@@ -33,11 +33,18 @@ class Timeline {
     uint64_t value_;
   };
 
+  // The client keeps its right to signal for as long as a copy of the result lasts.
   static Result<std::shared_ptr<Timeline>> Open(Client& client, Grant grant) {
     auto hold = std::make_unique<Hold>(client.shared_from_this(), grant.handle);
     posix::Mapping page = TRY(shm::Timeline::Map(grant.fds.at(0).get()));
-    return std::make_shared<Timeline>(std::move(hold), std::move(page), std::move(grant));
+    const auto right = std::make_shared<Right>();
+    right->timeline =
+        std::make_shared<Timeline>(std::move(hold), std::move(page), std::move(grant));
+    return std::shared_ptr<Timeline>(right, right->timeline.get());
   }
+
+  // A share without that right, which would keep a wait from learning that no signaller is left.
+  std::shared_ptr<Timeline> ForWaiting() { return shared_from_this(); }
 
   Timeline(std::unique_ptr<Hold> hold, posix::Mapping page, Grant grant)
       : hold_(std::move(hold)),
@@ -71,6 +78,16 @@ class Timeline {
   }
 
  private:
+  struct Right {
+    ~Right() {
+      // With no other share the handle is about to be released, which does the same.
+      if (timeline.use_count() > 1 && timeline->can_signal_) {
+        timeline->hold_->client().StopSignalling(timeline->handle());
+      }
+    }
+    std::shared_ptr<Timeline> timeline;
+  };
+
   std::unique_ptr<Hold> hold_;
   Connection& connection_;
   bool can_signal_;

@@ -151,14 +151,19 @@ Result<const Hold*> Client::Find(Handle handle) const {
 void Client::Release(const v1::ReleaseRequest& request, Latch done) {
   const Handle handle{request.handle()};
   Entry& entry = *entries_.at(handle);
+  const bool is_timeline = entry.hold && entry.hold->As<Timeline>();
+  // With signals but no fences, the client keeps the handle for waiting.
+  if (is_timeline && request.fences().empty() && !request.signals().empty()) {
+    if (ended_) return;
+    return worker_ ? StopSignalling(request) : entry.hold->GiveUpWriting();
+  }
   entry.usable = false;
   kept_.erase(handle);
   if (!worker_ || (!entry.in_worker && request.fences().empty())) return Drop(handle, done);
   // The worker is letting go of everything, and FinishEnding drops what is not kept.
   if (ended_) return;
 
-  if (!request.fences().empty() && entry.hold && entry.hold->As<Timeline>())
-    StopSignalling(request);
+  if (is_timeline && !request.fences().empty()) StopSignalling(request);
   v1::ToWorker message;
   message.set_client(Raw(id_));
   *message.mutable_release() = request;

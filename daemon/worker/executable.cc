@@ -66,7 +66,8 @@ const graph::Schedule& Executable::StepwiseSchedule() {
 Result<bool> Executable::IsTurnOf(uint64_t ticket) const {
   if (ticket >= first_lost_ticket_) {
     return Fail(Code::kFailedPrecondition,
-                "an earlier launch of the executable has failed: finalize the graph again");
+                "an earlier launch of the executable has failed: make another, with new timelines "
+                "for those that it signals");
   }
   if (ticket < next_ticket_) return Fail(Code::kInvalidArgument, "launch ", ticket, " is past");
   return ticket == next_ticket_ && !running_;

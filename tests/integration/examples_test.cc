@@ -28,6 +28,7 @@ TEST(Examples, HeatAgreesWithASerialRunOnAnyNumberOfDevices) {
     EXPECT_EQ(output.out, Cat("500 steps on ", count, " strips agree with the serial run\n"));
     EXPECT_EQ(output.status, 0) << output.err;
   }
+  EXPECT_THAT(run({daemon.Connect().devices()[1].uuid, "host:0"}).out, HasSubstr("strips agree"));
   EXPECT_THAT(run({"--dot", "host:0", "host:1"}).out, HasSubstr("left rim"));
   EXPECT_THAT(run({"host:0", "host:3"}).err, HasSubstr("there is no device \"host:3\""));
 }

@@ -1,4 +1,6 @@
 // Building, finalizing, launching and updating graphs, as the client sees them.
+#include <malloc.h>
+
 #include <thread>
 
 #include "tests/integration/kernel_fixture.h"
@@ -220,6 +222,157 @@ TEST_F(Graphs, LaunchOnAFailedQueueFailsWhatItWouldHaveSignalled) {
   EXPECT_ERROR(doomed.queue.launch(executable), "ABORTED", "the queue has failed");
   EXPECT_ERROR(signalled.wait(2, 0s), "ABORTED", "");
   waited.signal(101);
+  EXPECT_ERROR(queue.launch(executable), "FAILED_PRECONDITION", "an earlier launch");
+  queue.synchronize();
+}
+
+TEST_F(Graphs, CopiesOfASubgraphTakeTheValuesOfSuccessiveLaunches) {
+  for (const uint64_t step : {2, 10}) {
+    const Timeline turn = client.timeline();
+    const Graph inner = client.graph();
+    inner.wait("host:0", turn, 2, {inner.signal("host:0", turn, 1)});
+    if (step != 2) inner.set_step(turn, step);
+    const Graph graph = client.graph();
+    graph.subgraph(inner, {graph.subgraph(inner)});
+    graph.subgraph(inner);
+    const Executable executable = graph.finalize();
+    for (int launch = 0; launch < 2; ++launch) queue.launch(executable);
+    for (uint64_t copy = 0; copy < 6; ++copy) {
+      turn.wait(copy * step + 1, kPatience);
+      EXPECT_ERROR(queue.synchronize(1ms), "DEADLINE_EXCEEDED", "");
+      EXPECT_EQ(turn.value(), copy * step + 1);
+      turn.signal(copy * step + 2);
+    }
+    queue.synchronize(kPatience);
+  }
+}
+
+TEST_F(Graphs, ASubgraphsSignalsMayNotCollideWithOthers) {
+  const Timeline turn = client.timeline();
+  const auto asking = [&](uint64_t value) {
+    Graph inner = client.graph();
+    inner.wait("host:0", turn, value + 1, {inner.signal("host:0", turn, value, {}, "ask")});
+    return inner;
+  };
+  const Graph first = asking(1);
+  const Graph graph = client.graph();
+  graph.subgraph(first, {graph.subgraph(first)});
+  EXPECT_ERROR(graph.subgraph(asking(1)), "INVALID_ARGUMENT",
+               "node 8: its node 0 (\"ask\"): it signals 1 as node 1 does");
+  EXPECT_ERROR(graph.signal("host:0", turn, 3), "INVALID_ARGUMENT",
+               "node 8: it signals 3 as node 5 does");
+  graph.signal("host:0", turn, 5);
+  EXPECT_ERROR(graph.subgraph(first), "INVALID_ARGUMENT", "it signals 5 as node 8 does");
+  const Graph last = asking(UINT64_MAX - 2);
+  graph.subgraph(last);
+  EXPECT_ERROR(graph.subgraph(last), "OUT_OF_RANGE", "node 13");
+  EXPECT_EQ(graph.size(), 13U);
+}
+
+TEST_F(Graphs, AWaitForZeroStandsForThePreviousLaunch) {
+  const Timeline frame = client.timeline();
+  const Graph graph = client.graph();
+  queue.begin_recording(graph);
+  queue.wait(frame, 0);
+  queue.signal(frame, 1);
+  queue.end_recording();
+  const Executable executable = graph.finalize();
+  const auto reached = [&] {
+    queue.synchronize(kPatience);
+    return frame.value();
+  };
+  for (int i = 0; i < 3; ++i) queue.launch(executable);
+  EXPECT_EQ(reached(), 3U);
+  EXPECT_ERROR(queue.launch(executable, {}, {{frame, 2}}), "INVALID_ARGUMENT", "values up to 3");
+  queue.launch(executable, {}, {{frame, 3}});
+  EXPECT_EQ(reached(), 4U);
+
+  const Graph unrolled = client.graph();
+  unrolled.subgraph(graph, {unrolled.subgraph(graph)});
+  const Executable twice = unrolled.finalize();
+  queue.launch(twice, {}, {{frame, 4}});
+  queue.launch(twice);
+  EXPECT_EQ(reached(), 8U);
+}
+
+TEST_F(Graphs, WaitNodesKeepNoRightToSignal) {
+  Timeline input = client.timeline();
+  Timeline producer = plain.open<Timeline>(input.export_token({.signal = true}));
+  const Graph graph = client.graph();
+  graph.wait("host:0", input, 1);
+  const Executable executable = graph.finalize();
+  queue.launch(executable);
+  input.close();
+  producer.close();
+  EXPECT_ERROR(queue.synchronize(kPatience), "ABORTED", "no client");
+}
+
+TEST_F(Graphs, SignalNodesAndTheirQueuedLaunchesKeepTheRightToSignal) {
+  Timeline timeline = client.timeline();
+  const Timeline seen = plain.open<Timeline>(timeline.export_token());
+  const Graph waiting = client.graph();
+  waiting.wait("host:0", timeline, 1);
+  const Timeline go = client.timeline();
+  {
+    const Graph graph = client.graph();
+    graph.signal("host:0", timeline, 1);
+    timeline.close();
+    const Executable executable = graph.finalize();
+    Run(executable);
+    queue.wait(go, 1);
+    queue.launch(executable);
+  }
+  EXPECT_ERROR(seen.wait(2, 5ms), "DEADLINE_EXCEEDED", "");
+  go.signal(1);
+  seen.wait(2, kPatience);
+  EXPECT_ERROR(seen.wait(3, kPatience), "ABORTED", "no client");
+}
+
+TEST_F(Graphs, ALaunchAfterAnUpdateTakesNoMemoryForTheOtherNodes) {
+  constexpr size_t kBuffers = 200;
+  constexpr size_t kLaunches = 500;
+  const Graph graph = client.graph();
+  for (size_t i = 0; i < kBuffers; ++i) graph.fill("host:0", Allocate(1), 1);
+  const Executable executable = graph.finalize();
+  const std::array swapped = {Allocate(1), Allocate(1)};
+  const Timeline go = client.timeline();
+  queue.wait(go, 1);
+  const size_t before = mallinfo2().uordblks;
+  for (size_t i = 0; i < kLaunches; ++i) {
+    executable.update_fill(0, swapped[i % 2], 2);
+    queue.launch(executable);
+  }
+  EXPECT_LT(mallinfo2().uordblks, before + kLaunches * 2048);
+  go.signal(1);
+  queue.synchronize();
+}
+
+TEST_F(Graphs, EachLaunchHoldsExactlyTheBuffersOfItsTime) {
+  const Buffer first = Allocate(1);
+  const Buffer second = Allocate(1);
+  const Graph graph = client.graph();
+  const Node fill = graph.fill("host:0", first, 1);
+  const Executable executable = graph.finalize();
+  const Timeline go = client.timeline();
+  const Queue other = client.queue("host:1");
+  queue.wait(go, 1);
+  queue.launch(executable);
+  executable.update_fill(fill, second, 2);
+  other.wait(go, 2);
+  other.launch(executable);
+  executable.update_fill(fill, Allocate(1), 3);
+  other.wait(go, 3);
+  other.launch(executable);
+  executable.update_fill(fill, Allocate(1), 4);
+  for (const Buffer& written : {first, second}) {
+    const uint8_t turn = go.value() + 1;
+    EXPECT_ERROR(written.publish("early", {.timeout = 1ms}), "DEADLINE_EXCEEDED", "queued writes");
+    go.signal(turn);
+    written.publish(Cat("written", turn + 0), {.timeout = kPatience});
+    EXPECT_TRUE(SameBytes(written.read(), Filled(1, turn)));
+  }
+  go.signal(3);
+  other.synchronize(kPatience);
 }
 
 TEST_F(Graphs, LaunchesInFlightKeepTheValuesOfTheirTime) {

@@ -196,7 +196,7 @@ TEST_F(Kernels, WhatWasLostWithItsWorkerIsRefusedAtTheCall) {
   const Executable lost = graph.finalize();
   LoseWorker();
   EXPECT_ERROR(queue.launch(mix, {}, buffer, buffer, kSize, 0), "ABORTED", "load it again");
-  EXPECT_ERROR(queue.launch(lost), "ABORTED", "finalize the graph again");
+  EXPECT_ERROR(queue.launch(lost), "ABORTED", "build its graph again");
   EXPECT_ERROR(with_kernel.finalize(), "ABORTED", "node 0 (\"idle\")");
   queue.launch(LoadTestModule(client).kernel("nothing"), {});
   Run(graph.finalize());

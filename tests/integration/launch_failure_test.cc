@@ -56,7 +56,8 @@ TEST_F(Launches, FailedNodeFailsItsDependantsAndNothingElse) {
 
   const Queue next = client.queue(kHost);
   next.launch(executable);
-  EXPECT_ERROR(next.synchronize(kPatience), "FAILED_PRECONDITION", "finalize the graph again");
+  EXPECT_ERROR(next.synchronize(kPatience), "FAILED_PRECONDITION",
+               "make another, with new timelines");
   EXPECT_ERROR(done[1].wait(3, kPatience), "FAILED_PRECONDITION", "failed");
 }
 
@@ -103,8 +104,9 @@ TEST_F(Launches, OrderlyEndRunsWhatCanRunAndCancelsTheWaits) {
   const Client other = daemon.Connect();
   const Buffer opened = other.open(buffer.export_token({.writable = true}));
   const Graph graph = other.graph();
+  const Timeline never = other.timeline();
   for (size_t i = 0; i < 2; ++i) {
-    const Nodes after = i == 0 ? Nodes() : Nodes{graph.wait(kHost, other.timeline(), 1)};
+    const Nodes after = i == 0 ? Nodes() : Nodes{graph.wait(kHost, never, 1)};
     graph.signal(kHost, other.open<Timeline>(done[i].export_token({.signal = true})), 1,
                  {graph.fill(kHost, opened.view(i, 1), 9, after)});
   }
@@ -122,7 +124,8 @@ TEST_F(Launches, DeathInMidLaunchGivesEverythingBack) {
   Process peer = Peer([&](const Client& own, const Line& parent) {
     const std::array buffers = {own.allocate(kHost, 32 * kMiB), own.allocate(kHost, 32 * kMiB)};
     const Graph graph = own.graph();
-    graph.wait(kHost, own.timeline(), 1);
+    const Timeline never = own.timeline();
+    graph.wait(kHost, never, 1);
     Nodes last = {graph.signal(kHost, own.open<Timeline>(token), 1)};
     for (int i = 0; i < 200; ++i)
       last = {graph.copy(kHost, buffers[i % 2], buffers[1 - i % 2], last)};

@@ -1,12 +1,15 @@
-// Heat spreads over a plate that is split by columns over several devices, of any vendors. One
+// Heat spreads over a plate that is split by columns over several devices. One
 // step is a graph: a kernel on each strip, then strided copies of the edge columns into the
 // neighbours' rims. It is built once, replayed for each step, and checked against a serial run.
+// The build makes the kernel's module for host, and for cuda where it finds nvcc.
 //
 //   heat [--dot] DEVICE...     --dot prints the graph instead of running it
 #include <acceld/acceld.hpp>
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 #include <map>
+#include <stdexcept>
 
 namespace {
 
@@ -50,12 +53,24 @@ std::vector<Strip> Split(const std::vector<std::string>& devices) {
 
 // One kernel, with an incarnation from the module beside this program for each vendor in use.
 acceld::Kernel LoadDiffuse(const acceld::Client& client, const std::vector<std::string>& devices) {
+  const std::vector<acceld::Device> all = client.devices();
   std::map<std::string, std::string> by_vendor;
-  for (const std::string& id : devices) by_vendor.emplace(id.substr(0, id.find(':')), id);
+  for (const std::string& name : devices) {
+    const auto found = std::find_if(all.begin(), all.end(), [&](const acceld::Device& device) {
+      return device.id == name || device.uuid == name;
+    });
+    if (found == all.end()) throw std::runtime_error("there is no device \"" + name + '"');
+    by_vendor.emplace(found->vendor, found->id);
+  }
   std::vector<acceld::Kernel> kernels;
   for (const auto& [vendor, device] : by_vendor) {
     auto path = std::filesystem::read_symlink("/proc/self/exe");
     path.replace_filename("diffuse_" + vendor + ".module");
+    if (!std::filesystem::exists(path)) {
+      throw std::runtime_error(
+          device + " needs " + path.string() +
+          ": the build makes a module only for host, and for cuda where it finds nvcc");
+    }
     kernels.push_back(client.load_module_file(device, path).kernel("diffuse"));
   }
   return acceld::Kernel::combine(kernels);
@@ -132,7 +147,7 @@ int main(int argc, char** argv) try {
   const bool dot = std::erase(devices, "--dot") != 0;
   if (devices.empty() || devices.size() > kColumns - 2) {
     std::cerr << "usage: heat [--dot] DEVICE...   with 1 to " << kColumns - 2
-              << " ids, such as cuda:0 or host:0\n";
+              << " ids or UUIDs, such as cuda:0 or host:0\n";
     return 2;
   }
   const acceld::Client client = acceld::connect({.kernels = true});

@@ -21,7 +21,9 @@ Executable::Executable(Parts parts, std::unique_ptr<Hold> hold, uint64_t worker)
       nodes_(std::move(parts.nodes)),
       usage_(std::move(parts.usage)),
       shifts_(std::move(parts.shifts)),
-      hold_(std::move(hold)) {}
+      hold_(std::move(hold)) {
+  shifts_.AddTo(usage_.footprint());
+}
 
 Status Executable::Launch(Queue& queue, std::span<const acceld_view> views,
                           std::span<const BoundValue> bound) {
@@ -29,15 +31,23 @@ Status Executable::Launch(Queue& queue, std::span<const acceld_view> views,
   TRY(connection_.CheckUsable());
   if (queue.HasOutlived(worker_)) {
     return Fail(Code::kAborted,
-                "the executable was lost with its worker: finalize the graph again");
+                "the executable was lost with its worker: build its graph again, with newly "
+                "loaded modules and new timelines");
   }
   std::unique_lock lock(mutex_);
   while (true) {
+    if (failed_ && !queue.failure())
+      return Fail(Code::kFailedPrecondition,
+                  "an earlier launch of the executable was refused by a failed queue: make "
+                  "another, with new timelines for those that it signals");
     TRY(Encode(queue, views, bound));
     const Result<bool> pushed = Push(queue);
     if (!pushed.ok()) {
       // The outcome must not depend on whether the queue failed just before this call or after.
-      if (const auto failure = queue.failure()) shifts_.FailSignals(ticket_, *failure);
+      if (const auto failure = queue.failure()) {
+        failed_ = true;
+        shifts_.FailSignals(*failure);
+      }
       return pushed.status();
     }
     if (*pushed) break;
@@ -90,13 +100,13 @@ Status Executable::Encode(const Queue& queue, std::span<const acceld_view> views
 }
 
 Result<bool> Executable::Push(Queue& queue) {
-  if (usage_.TakeChange()) {
-    auto footprint = std::make_shared<Footprint>();
-    usage_.AddTo(*footprint);
-    shifts_.AddTo(*footprint);
-    footprint_ = std::move(footprint);
-  }
-  const Effects effects{written_, &footprint_};
+  const auto footprint = usage_.footprint().VersionFor(queue.handle());
+  const bool pushed = TRY(Submit(queue, {written_, &footprint}));
+  if (pushed) usage_.footprint().NoteLaunch(queue.handle(), footprint);
+  return pushed;
+}
+
+Result<bool> Executable::Submit(Queue& queue, const Effects& effects) {
   if (batch_.size() <= shm::kRingSlots) return queue.TrySubmitAll(batch_, effects);
   // These wait for room under the lock, since an update in the ring has claimed the ticket.
   const std::vector<shm::WireCommand> batch = std::move(batch_);

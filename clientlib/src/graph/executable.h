@@ -35,7 +35,8 @@ class Executable {
 
   Connection& connection() const { return connection_; }
 
-  // Blocks while the queue is full. A launch that is refused takes no ticket.
+  // Blocks while the queue is full. A launch that is refused takes no ticket, and one that
+  // a failed queue refuses is the last.
   Status Launch(Queue& queue, std::span<const acceld_view> views,
                 std::span<const BoundValue> bound);
 
@@ -52,8 +53,9 @@ class Executable {
   // Fills batch_ and written_.
   Status Encode(const Queue& queue, std::span<const acceld_view> views,
                 std::span<const BoundValue> bound);
-  // Returns false if batch_ has to wait for room.
+  // Both return false if batch_ has to wait for room.
   Result<bool> Push(Queue& queue);
+  Result<bool> Submit(Queue& queue, const Effects& effects);
   void Commit(std::span<const BoundValue> bound);
 
   Connection& connection_;
@@ -67,7 +69,7 @@ class Executable {
   uint64_t ticket_ = 0;
   uint64_t freezes_seen_ = 0;
   std::vector<uint32_t> updated_;
-  std::shared_ptr<const Footprint> footprint_;
+  bool failed_ = false;  // A failed queue has refused a launch, which the worker never learns.
   // Kept between launches, which then allocate nothing.
   std::vector<shm::WireCommand> batch_;
   std::vector<BufferId> written_;

@@ -47,12 +47,21 @@ std::vector<shm::GraphEdge> Enclose(const Blueprint& inner, uint32_t entry) {
 void TimelineUse::Merge(const TimelineUse& other) {
   lowest = std::min(lowest, other.lowest);
   highest = std::max(highest, other.highest);
-  highest_signal = std::max(highest_signal, other.highest_signal);
+  if (other.lowest_signal) {
+    lowest_signal = std::min(lowest_signal.value_or(UINT64_MAX), *other.lowest_signal);
+  }
   step = std::max(step, other.step);
 }
 
+void TimelineUse::Shift(uint64_t by) {
+  lowest += by;
+  highest += by;
+  if (lowest_signal) *lowest_signal += by;
+  if (step != 0) step += std::min(by, UINT64_MAX - step);
+}
+
 Status TimelineUse::CheckStep(uint64_t wanted) const {
-  if (wanted > width()) return {};
+  if (wanted >= span()) return {};
   return Fail(Code::kInvalidArgument, "a step of ", wanted,
               " is less than the span of the timeline's values, ", lowest, " to ", highest,
               ": a launch could pass a wait on the signal of the one before");
@@ -119,6 +128,7 @@ Result<uint32_t> Graph::AddLocked(const acceld_node_spec& spec, Result<Command> 
   const Status checked = [&]() -> Status {
     TRY(command.status());
     TRY(CheckDeviceName(spec.device));
+    TRY(unroller_.Check(*command, false));
     // A recorded wait may bring one more edge.
     const uint64_t timelines = command->timeline ? 1 : 0;
     return CheckSpec(spec, {1, timelines, command->room(), timelines, label.size()});
@@ -126,6 +136,7 @@ Result<uint32_t> Graph::AddLocked(const acceld_node_spec& spec, Result<Command> 
   if (!checked.ok()) return checked.In(shm::NodeName(size(), label));
 
   if (command->timeline) {
+    unroller_.Note(*command, size(), false);
     const uint64_t value = command->value;
     Note({command->timeline, value, value,
           command->op == shm::Op::kSignal ? std::optional(value) : std::nullopt});
@@ -162,15 +173,22 @@ Result<uint32_t> Graph::AddSubgraph(const acceld_node_spec& spec, const Graph& i
   const std::string label(TextOf(spec.label));
   const std::string device(TextOf(spec.device));
   const uint32_t entry = size();
-  const std::vector<shm::GraphEdge> edges = Enclose(copy, entry);
+  std::vector<shm::GraphEdge> edges = Enclose(copy, entry);
+  Unroller::Fitting fitting;
   const Status checked = [&]() -> Status {
     TRY(scope().CheckOwner(inner.connection(), "subgraph"));
     if (!device.empty() || copy.nodes.empty()) TRY(CheckDeviceName(spec.device));
-    return CheckSpec(spec, {copy.nodes.size() + 2, edges.size(), copy.commands + 2,
-                            copy.timelines.size(), copy.text_bytes + 2 * label.size()});
+    fitting = TRY(unroller_.Fit(inner.weak_from_this(), copy));
+    return CheckSpec(
+        spec, {copy.nodes.size() + 2, edges.size() + (fitting.after ? 1 : 0), copy.commands + 2,
+               copy.timelines.size(), copy.text_bytes + 2 * label.size()});
   }();
   if (!checked.ok()) return checked.In(shm::NodeName(entry, label));
 
+  if (fitting.after && std::count(spec.after, spec.after + spec.after_count, *fitting.after) == 0) {
+    edges.push_back({*fitting.after, entry});
+  }
+  unroller_.NoteCopy(inner.weak_from_this(), std::move(fitting), copy, entry + 1);
   const auto empty = std::make_shared<const Command>();
   Node exit{empty, device.empty() ? copy.nodes.back().device : device, label, Node::Role::kExit,
             static_cast<uint32_t>(copy.nodes.size() + 1)};

@@ -1,6 +1,7 @@
 // A graph while it is being built. The daemon knows nothing of it until it is finalized.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "clientlib/src/command.h"
+#include "clientlib/src/graph/unroller.h"
 #include "proto/shm/graph.h"
 
 namespace acceld::client {
@@ -28,14 +30,21 @@ struct Node {
 // What a graph's nodes do with one timeline, in the first launch's values.
 struct TimelineUse {
   void Merge(const TimelineUse& other);
-  // One less than the span, which itself may not fit in 64 bits.
+  // To the values of a later copy of a subgraph. A step that was set then covers all the copies.
+  void Shift(uint64_t by);
+
   uint64_t width() const { return highest - lowest; }
+  // Whether it waits for 0 and then signals. The 0 stands for the end of the launch before.
+  bool carries() const { return lowest == 0 && lowest_signal.value_or(0) != 0; }
+  // The least step. All 2^64 values allow one launch whatever the step, so that is one short.
+  uint64_t span() const { return carries() || width() == UINT64_MAX ? width() : width() + 1; }
+  uint64_t Step() const { return std::max(step, span()); }
   Status CheckStep(uint64_t wanted) const;
 
   std::shared_ptr<Timeline> timeline;
   uint64_t lowest;
   uint64_t highest;
-  std::optional<uint64_t> highest_signal{};
+  std::optional<uint64_t> lowest_signal{};
   uint64_t step = 0;  // 0 for the span.
 };
 
@@ -49,7 +58,7 @@ struct Blueprint {
 };
 
 // Safe across threads. A call that fails changes nothing.
-class Graph {
+class Graph : public std::enable_shared_from_this<Graph> {
  public:
   explicit Graph(std::shared_ptr<Client> client) : client_(std::move(client)) {}
 
@@ -95,6 +104,7 @@ class Graph {
   std::atomic<uint32_t> size_ = 0;
   mutable std::mutex mutex_;
   Blueprint plan_;
+  Unroller unroller_;
   std::unordered_map<Handle, uint32_t> tails_;  // Of each queue that has recorded.
   std::vector<Meeting> waits_;
   std::vector<Meeting> signals_;

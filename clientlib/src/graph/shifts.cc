@@ -20,8 +20,7 @@ Result<Shifts> Shifts::Create(const std::unordered_map<Handle, TimelineUse>& tim
   for (auto [handle, use] : timelines) {
     // Nodes may have been added since it was set.
     if (use.step != 0) TRY(use.CheckStep(use.step));
-    // A span of all 2^64 values allows one launch, whatever the step.
-    use.step = std::max(use.step, std::min(use.width(), UINT64_MAX - 1) + 1);
+    use.step = use.Step();
     shifts.tracks_.emplace(handle, Track{use, 0, use.lowest});
   }
   return shifts;
@@ -36,8 +35,8 @@ std::vector<shm::GraphTimeline> Shifts::Describe() const {
 
 void Shifts::AddTo(Footprint& footprint) const {
   for (const auto& [handle, track] : tracks_) {
-    footprint.used.insert(handle);
-    if (track.use.highest_signal) footprint.signalled.insert(handle);
+    footprint.Count(Footprint::kUsed, Raw(handle), 1);
+    if (track.use.lowest_signal) footprint.Count(Footprint::kSignalled, Raw(handle), 1);
   }
 }
 
@@ -65,13 +64,12 @@ Status Shifts::Bind(uint64_t ticket, Track& track, uint64_t value) {
   if (value > UINT64_MAX - track.use.width()) return Overflow();
   if (ticket > 0) {
     const uint64_t used = track.LowestAt(ticket - 1) + track.use.width();
-    if (value <= used) {
+    if (value < used || (value == used && !track.use.carries())) {
       return Fail(Code::kInvalidArgument, "cannot bind a timeline to ", value,
                   ": the previous launch has its values up to ", used);
     }
   }
   track.bound_in = encodings_;
-  track.bound_to = value;
   return {};
 }
 
@@ -94,12 +92,9 @@ void Shifts::Commit(uint64_t ticket, std::span<const BoundValue> bound) {
   }
 }
 
-void Shifts::FailSignals(uint64_t ticket, shm::Failure failure) const {
+void Shifts::FailSignals(shm::Failure failure) const {
   for (const auto& [handle, track] : tracks_) {
-    const TimelineUse& use = track.use;
-    if (!use.highest_signal) continue;
-    const uint64_t lowest = track.bound_in == encodings_ ? track.bound_to : track.LowestAt(ticket);
-    use.timeline->shared().FailShortOf(lowest + (*use.highest_signal - use.lowest), failure);
+    if (track.use.lowest_signal) track.use.timeline->shared().FailShortOf(UINT64_MAX, failure);
   }
 }
 

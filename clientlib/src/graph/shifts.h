@@ -27,9 +27,10 @@ class Shifts {
   Status Encode(uint64_t ticket, Scope scope, std::span<const BoundValue> bound,
                 std::vector<shm::WireCommand>& wire);
 
-  // After Encode: the launch has been submitted, or never will be.
+  // After Encode: the launch has been submitted.
   void Commit(uint64_t ticket, std::span<const BoundValue> bound);
-  void FailSignals(uint64_t ticket, shm::Failure failure) const;
+  // No more launches will be.
+  void FailSignals(shm::Failure failure) const;
 
  private:
   struct Track {
@@ -41,9 +42,7 @@ class Shifts {
     // The launch that it steps on from, and its lowest value there.
     uint64_t ticket;
     uint64_t value;
-    // The last Encode that bound it, and to what.
-    uint64_t bound_in = 0;
-    uint64_t bound_to = 0;
+    uint64_t bound_in = 0;  // The last Encode that bound it.
   };
 
   Status Bind(uint64_t ticket, Track& track, uint64_t value);

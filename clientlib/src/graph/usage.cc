@@ -13,7 +13,6 @@ void Tally(std::map<Key, int64_t>& counts, Key key, int64_t by) {
 }  // namespace
 
 void Usage::Add(const Command& command, const Incarnation* incarnation) {
-  if (incarnation != nullptr) modules_.insert(incarnation->module->handle());
   Count(command, incarnation, 1);
 }
 
@@ -22,6 +21,9 @@ void Usage::Remove(const Command& command, const Incarnation* incarnation) {
 }
 
 void Usage::Count(const Command& command, const Incarnation* incarnation, int64_t by) {
+  if (incarnation != nullptr) {
+    footprint_->Count(Footprint::kUsed, Raw(incarnation->module->handle()), by);
+  }
   for (const Operand& operand : command.operands) {
     if (operand.buffer) {
       CountBuffer(operand, by);
@@ -32,14 +34,10 @@ void Usage::Count(const Command& command, const Incarnation* incarnation, int64_
 }
 
 void Usage::CountBuffer(const Operand& view, int64_t by) {
-  BufferUse& use = buffers_.try_emplace(view.handle(), BufferUse{view.buffer.get()}).first->second;
-  const auto count = [&](int64_t& number) {
-    changed_ |= number == 0 || number + by == 0;
-    number += by;
-  };
-  count(use.uses);
-  if (view.access == Access::kWrite) count(use.writes);
-  if (use.uses == 0) buffers_.erase(view.handle());
+  footprint_->Count(Footprint::kUsed, Raw(view.handle()), by);
+  if (view.access != Access::kWrite) return;
+  footprint_->Count(Footprint::kWritten, Raw(view.buffer->id()), by);
+  Tally(writes_, view.buffer.get(), by);
 }
 
 void Usage::CountSlot(const Operand& view, const Incarnation* incarnation, int64_t by) {
@@ -48,14 +46,6 @@ void Usage::CountSlot(const Operand& view, const Incarnation* incarnation, int64
   Tally(use.ends, view.offset + view.size, by);
   if (incarnation != nullptr) Tally(use.kernel_vendors, incarnation->module->vendor(), by);
   if (view.access == Access::kWrite) use.writes += by;
-}
-
-void Usage::AddTo(Footprint& footprint) const {
-  footprint.used.insert(modules_.begin(), modules_.end());
-  for (const auto& [handle, use] : buffers_) {
-    footprint.used.insert(handle);
-    if (use.writes != 0) footprint.written.insert(use.buffer->id());
-  }
 }
 
 Status Usage::CheckBinding(Scope scope, size_t slot, const acceld_view& view) const {
@@ -70,9 +60,8 @@ Status Usage::CheckBinding(Scope scope, size_t slot, const acceld_view& view) co
 }
 
 bool Usage::WritesFrozenBuffer() const {
-  return std::any_of(buffers_.begin(), buffers_.end(), [](const auto& entry) {
-    return entry.second.writes != 0 && !entry.second.buffer->thought_writable();
-  });
+  return std::any_of(writes_.begin(), writes_.end(),
+                     [](const auto& written) { return !written.first->thought_writable(); });
 }
 
 }  // namespace acceld::client

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <map>
-#include <unordered_map>
+#include <memory>
 #include <vector>
 
 #include "clientlib/src/command.h"
@@ -16,9 +16,7 @@ class Usage {
   void Add(const Command& command, const Incarnation* incarnation);
   void Remove(const Command& command, const Incarnation* incarnation);
 
-  // Whether the footprint is another than at the last call.
-  bool TakeChange() { return std::exchange(changed_, false); }
-  void AddTo(Footprint& footprint) const;
+  Footprint& footprint() { return *footprint_; }
 
   // Never falls.
   size_t slots() const { return slots_.size(); }
@@ -29,11 +27,6 @@ class Usage {
   bool WritesFrozenBuffer() const;
 
  private:
-  struct BufferUse {
-    const Buffer* buffer;
-    int64_t uses = 0;
-    int64_t writes = 0;
-  };
   struct SlotUse {
     std::map<uint64_t, int64_t> ends;
     std::map<std::string_view, int64_t> kernel_vendors;
@@ -44,10 +37,9 @@ class Usage {
   void CountBuffer(const Operand& view, int64_t by);
   void CountSlot(const Operand& view, const Incarnation* incarnation, int64_t by);
 
-  std::unordered_map<Handle, BufferUse> buffers_;
-  std::unordered_set<Handle> modules_;  // An update keeps its node's kernel.
+  std::map<const Buffer*, int64_t> writes_;
   std::vector<SlotUse> slots_;
-  bool changed_ = true;
+  std::shared_ptr<Footprint> footprint_ = std::make_shared<Footprint>();
 };
 
 }  // namespace acceld::client

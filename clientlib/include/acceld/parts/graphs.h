@@ -72,7 +72,8 @@ acceld_code acceld_graph_add_edge(acceld_graph* graph, acceld_node from, acceld_
 acceld_code acceld_graph_set_device(acceld_graph* graph, acceld_node node, const char* device);
 
 /* Each launch adds a timeline's step to the values of the launch before. By default that is the
- * span of the timeline's values in the graph, highest - lowest + 1, and it cannot be less. */
+ * span of the timeline's values in the graph, highest - lowest + 1, and it cannot be less. A wait
+ * for 0 on a timeline that the graph signals is left out: it stands for the launch before. */
 acceld_code acceld_graph_set_step(acceld_graph* graph, acceld_timeline* timeline, uint64_t step);
 
 /* Calls `take` once, with the graph in Graphviz's DOT language. The text lasts for that call. */
@@ -112,7 +113,8 @@ void acceld_executable_close(acceld_executable* executable);
 /* ---- Launching ---- */
 
 /* The value that the lowest of a timeline's nodes takes in one launch. It must be above all of the
- * previous launch's values on that timeline. Later launches step on from there. */
+ * previous launch's values on that timeline, though a wait for 0 that stands for the launch before
+ * may take their highest. Later launches step on from there. */
 typedef struct acceld_bound_value {
   acceld_timeline* timeline;
   uint64_t value;
@@ -126,8 +128,9 @@ typedef struct acceld_bindings {
 } acceld_bindings;
 
 /* The queue only orders the launch, whatever its device. An executable's launches run one at a
- * time, in the order of these calls, and one that fails or is skipped fails it for good. `bindings`
- * may be NULL. ACCELD_ABORTED if the executable was lost with its worker. */
+ * time, in the order of these calls, and one that fails, or that a failed queue skips or refuses,
+ * fails it for good. `bindings` may be NULL. ACCELD_ABORTED if the executable was lost with its
+ * worker. */
 acceld_code acceld_queue_launch(acceld_queue* queue, acceld_executable* executable,
                                 const acceld_bindings* bindings);
 
