@@ -113,7 +113,7 @@ Result<Mapping> Buffer::Map(uint64_t offset, uint64_t size, void* context) {
 }
 
 Status Buffer::CheckShareable() const {
-  if (pool_ == nullptr) return {};
+  if (!pooled_) return {};
   return Fail(Code::kFailedPrecondition,
               "a pool's memory is private: copy it to a buffer to export or publish it");
 }

@@ -53,9 +53,12 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   // Also sees that somebody else has published a host buffer.
   bool writable() const;
 
-  // The pool whose memory this is, or null.
+  // The pool whose memory this is, or null. A mapping may keep the buffer longer than its pool.
   Pool* pool() const { return pool_; }
-  void set_pool(Pool* pool) { pool_ = pool; }
+  void set_pool(Pool* pool) {
+    pool_ = pool;
+    pooled_ = true;
+  }
 
   Status Write(uint64_t offset, const void* data, size_t size);
   Status Read(uint64_t offset, void* data, size_t size);
@@ -79,6 +82,7 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   bool registered_;
   bool mapped_ = false;
   bool mapped_writable_ = false;
+  bool pooled_ = false;
   Pool* pool_ = nullptr;
   std::string device_;
   std::weak_ptr<Hold> hold_;

@@ -4,6 +4,13 @@
 #include <sys/socket.h>
 
 namespace acceld::client {
+namespace {
+
+// The call number of everything that is posted.
+constexpr uint64_t kPosted = UINT64_MAX;
+constexpr uint32_t kMostPosted = limits::kCallsPerClient / 2;
+
+}  // namespace
 
 // A forked child's copy of the socket would keep it open.
 Channel::~Channel() { shutdown(socket_.get(), SHUT_RDWR); }
@@ -14,20 +21,21 @@ Result<posix::Frame> Channel::Call(std::string_view request, Deadline deadline,
     return Fail(Code::kInvalidArgument, "a request may have at most ",
                 FormatSize(limits::kRequestBytes));
   }
-  std::unique_lock sending(send_mutex_);
   const uint64_t call = ++last_call_;
-  // Reading goes on after a failure, since the daemon may have said why it hung up.
-  if (!posix::SendFrame(socket_.get(), call, request, fds).ok()) shutdown(socket_.get(), SHUT_RDWR);
-  sending.unlock();
+  Send(call, request, fds);
 
   std::unique_lock lock(mutex_);
   while (true) {
     if (auto mine = replies_.extract(call)) return std::move(mine.mapped());
     // Call 0 is the daemon's last word, for every caller.
     if (const auto last = replies_.find(0); last != replies_.end()) {
+      on_end_();
       return posix::Frame{.body = last->second.body};
     }
-    TRY(broken_);
+    if (!broken_.ok()) {
+      on_end_();
+      return broken_;
+    }
     if (reading_) {
       changed_.wait(lock);
       continue;
@@ -38,13 +46,41 @@ Result<posix::Frame> Channel::Call(std::string_view request, Deadline deadline,
     lock.lock();
     reading_ = false;
     changed_.notify_all();
-    if (!frame.ok()) {
-      broken_ = frame.status();
-    } else if (frame->call == call) {
-      return frame;
-    } else {
-      replies_[frame->call] = std::move(*frame);
-    }
+    if (frame.ok() && frame->call == call) return frame;
+    Keep(std::move(frame));
+  }
+}
+
+void Channel::Post(std::string_view request) {
+  std::unique_lock lock(mutex_);
+  // Perhaps nobody else will read the replies to earlier ones.
+  while (posted_ > 0 && !reading_ && broken_.ok()) {
+    Result<posix::Frame> frame = Read(Clock::now());
+    if (frame.status().code() == Code::kDeadlineExceeded) break;
+    Keep(std::move(frame));
+  }
+  if (posted_ == kMostPosted) {
+    lock.unlock();
+    return Call(request, kNever).status().Ignore();
+  }
+  ++posted_;
+  lock.unlock();
+  Send(kPosted, request, {});
+}
+
+void Channel::Send(uint64_t call, std::string_view request, std::span<const int> fds) {
+  const std::lock_guard sending(send_mutex_);
+  // Reading goes on after a failure, since the daemon may have said why it hung up.
+  if (!posix::SendFrame(socket_.get(), call, request, fds).ok()) shutdown(socket_.get(), SHUT_RDWR);
+}
+
+void Channel::Keep(Result<posix::Frame> frame) {
+  if (!frame.ok()) {
+    broken_ = frame.status();
+  } else if (frame->call == kPosted) {
+    --posted_;
+  } else {
+    replies_[frame->call] = std::move(*frame);
   }
 }
 

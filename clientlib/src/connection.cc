@@ -6,7 +6,8 @@
 
 namespace acceld::client {
 
-Connection::Connection(posix::Fd socket, bool spin) : requests_(std::move(socket)), spinner_(spin) {
+Connection::Connection(posix::Fd socket, bool spin)
+    : requests_(std::move(socket), [this] { OnHangUp().Ignore(); }), spinner_(spin) {
   [[maybe_unused]] static const int kRegistered =
       pthread_atfork(nullptr, nullptr, [] { ++forks_; });
 }

@@ -23,7 +23,7 @@ class Connection {
 
   // For what needs no daemon, such as reading mapped memory.
   Status CheckUsable() const { return forked() || ended() ? Refusal() : Status(); }
-  // For what does. It knows of the daemon's death only once a wait has met it.
+  // For what does. It knows of the daemon's death only once a wait or a request has met it.
   Status CheckConnected() const {
     return forked() || state_.load() != State::kConnected ? Refusal() : Status();
   }
@@ -40,7 +40,7 @@ class Connection {
   // Wakes every sleeper, and refuses what comes later. Returns false if it had ended already.
   bool End();
 
-  // Notes that the notice socket has hung up, and says what that means.
+  // Notes that either socket has hung up, and says what that means.
   Status OnHangUp();
 
   int notices() const { return notices_.get(); }

@@ -18,6 +18,7 @@ class Pool {
 
   // `buffer`'s size is a multiple of kAlignment.
   Pool(std::shared_ptr<Queue> queue, std::shared_ptr<acceld_buffer> buffer);
+  ~Pool() { buffer_->set_pool(nullptr); }
 
   Connection& connection() const { return buffer_->connection(); }
 

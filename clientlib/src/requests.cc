@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "acceld/v1/control.pb-c.h"
+#include "clientlib/src/interop/courier.h"
 #include "proto/base/names.h"
 
 namespace acceld::client {
@@ -34,6 +35,17 @@ struct FenceList {
   std::vector<Acceld__V1__Fence*> pointers;
 };
 
+template <typename Message>
+std::string Pack(int field, Message& message) {
+  Acceld__V1__Request request = ACCELD__V1__REQUEST__INIT;
+  request.request_case = static_cast<Acceld__V1__Request__RequestCase>(field);
+  // The oneof is a union of pointers.
+  request.hello = reinterpret_cast<Acceld__V1__HelloRequest*>(&message);
+  std::string bytes(acceld__v1__request__get_packed_size(&request), '\0');
+  acceld__v1__request__pack(&request, reinterpret_cast<uint8_t*>(bytes.data()));
+  return bytes;
+}
+
 Status OutOfDescriptors() {
   return Fail(Code::kResourceExhausted, "this process has no descriptor free: raise `ulimit -n`");
 }
@@ -53,14 +65,7 @@ struct Requests::Reply {
 template <typename Message>
 Result<Requests::Reply> Requests::Call(int field, Message& message, int expected, Deadline deadline,
                                        std::span<const int> fds) {
-  Acceld__V1__Request request = ACCELD__V1__REQUEST__INIT;
-  request.request_case = static_cast<Acceld__V1__Request__RequestCase>(field);
-  // The oneof is a union of pointers.
-  request.hello = reinterpret_cast<Acceld__V1__HelloRequest*>(&message);
-  std::string bytes(acceld__v1__request__get_packed_size(&request), '\0');
-  acceld__v1__request__pack(&request, reinterpret_cast<uint8_t*>(bytes.data()));
-
-  Reply reply{nullptr, TRY(channel_.Call(bytes, deadline, fds))};
+  Reply reply{nullptr, TRY(channel_.Call(Pack(field, message), deadline, fds))};
   const std::string& body = reply.frame.body;
   reply.message.reset(acceld__v1__reply__unpack(nullptr, body.size(),
                                                 reinterpret_cast<const uint8_t*>(body.data())));
@@ -274,7 +279,10 @@ Status Requests::Release(Handle handle, std::span<const Fence> fences,
   message.fences = all.pointers.data();
   message.n_signals = signals.size();
   message.signals = last_signals.pointers.data();
-  return Call(ACCELD__V1__REQUEST__REQUEST_RELEASE, message, kEmpty).status();
+  if (!Courier::IsThisThread())
+    return Call(ACCELD__V1__REQUEST__REQUEST_RELEASE, message, kEmpty).status();
+  channel_.Post(Pack(ACCELD__V1__REQUEST__REQUEST_RELEASE, message));
+  return {};
 }
 
 // A release with signals but no fences gives up only the right to signal.

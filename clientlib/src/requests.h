@@ -60,7 +60,8 @@ enum class Wanted { kEither, kBuffer, kTimeline };
 
 class Requests {
  public:
-  explicit Requests(posix::Fd socket) : channel_(std::move(socket)) {}
+  Requests(posix::Fd socket, std::function<void()> on_end)
+      : channel_(std::move(socket), std::move(on_end)) {}
 
   // Returns the notice socket.
   Result<posix::Fd> Hello(const std::string& program, const Isolation& isolation,
@@ -88,6 +89,7 @@ class Requests {
   Status RemoveName(const char* name);
 
   Result<Backing> Map(Handle handle);
+  // The courier serves every client, so on its thread this does not wait for the reply.
   Status Release(Handle handle, std::span<const Fence> fences, std::span<const Fence> signals);
   Status StopSignalling(Handle timeline, std::span<const Fence> signals);
 

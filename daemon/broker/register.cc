@@ -1,7 +1,10 @@
 // The request that makes a buffer of memory which a client has already.
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
+
+#include <algorithm>
 
 #include "daemon/broker/broker.h"
 #include "daemon/broker/buffer.h"
@@ -23,6 +26,16 @@ Result<bool> CheckMemfd(int fd) {
   }
   return (seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) == 0 &&
          (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR;
+}
+
+// A worker would fill the holes, with memory that outlives the charge.
+Status CheckCommitted(int memfd, uint64_t size) {
+  struct stat file {};
+  if (fstat(memfd, &file) != 0) return posix::ErrnoStatus("cannot examine the memfd");
+  const uint64_t committed = static_cast<uint64_t>(file.st_blocks) * S_BLKSIZE;
+  if (committed >= std::min<uint64_t>(size, file.st_size)) return {};
+  return Fail(Code::kFailedPrecondition, "the memfd has holes, and only ", FormatSize(committed),
+              " of memory: commit the range first, with fallocate");
 }
 
 Result<bool> CheckRegistration(const Client& client, const Device& device,
@@ -50,6 +63,8 @@ Status Broker::Register(Client& client, const v1::RegisterRequest& request, Shar
   TRY(writable.status().In(context));
   Result<Charge> memory = device.Reserve(request.size());
   TRY(memory.status().In(context));
+  // After the capacity, so that nobody is told to commit what could not fit.
+  if (file && device.is_host()) TRY(CheckCommitted(file->get(), request.size()).In(context));
   const auto buffer =
       std::make_shared<Buffer>(offload_,
                                Buffer::Parts{BufferId{++last_buffer_}, &client.tenant(), &device,

@@ -306,25 +306,55 @@ TEST_P(NativeConformance, DisconnectOrTheDaemonsDeathReleasesTheStream) {
   EXPECT_EQ(child.Wait(), 0);
 }
 
-TEST_P(NativeConformance, FailureThatNobodyCheckedIsPrinted) {
-  Run([&](Inside& in) {
-    const Timeline out = in.client.timeline();
-    Timeline doomed = in.client.timeline();
-    in.stream.wait(in.client.open<Timeline>(doomed.export_token()), 1);
+TEST_P(NativeConformance, WaitThatIsRefusedSparesTheSignalBeforeIt) {
+  const Timeline seen = client.timeline();
+  const std::string token = seen.export_token({.signal = true});
+  Process child = Start([&](Inside& in) {
+    // Another client's wait keeps the signal pending.
+    const Client other = daemon->Connect();
+    const Timeline gate = other.timeline();
+    const Stream same = other.stream(device, in.app.stream(), in.app.context());
+    const auto out = in.client.open<Timeline>(token);
+    same.wait(gate, 1);
     in.stream.signal(out, 1);
-    doomed.close();
-    EXPECT_ERROR(out.wait(1, kPatience), "ABORTED", "");
-
-    const posix::Fd before(dup(STDERR_FILENO));
-    const posix::Fd file = Must(posix::CreateSharedMemory("stderr", 1000));
-    dup2(file.get(), STDERR_FILENO);
-    in.stream.close();
-    std::string text(100, '\0');
-    Eventually([&] { return pread(file.get(), text.data(), text.size(), 0) > 0 && text[99] != 0; });
-    dup2(before.get(), STDERR_FILENO);
-    EXPECT_THAT(text, ::testing::StartsWith("libacceld: nobody checked a stream"));
-    in.client.stream(device, in.app.stream(), in.app.context()).synchronize();
+    in.client.close();
+    EXPECT_ERROR(in.stream.wait(out, 2), "FAILED_PRECONDITION", "closed");
+    gate.signal(1);
+    same.synchronize();
+    EXPECT_ERROR(in.stream.synchronize(), "FAILED_PRECONDITION", "closed");
   });
+  EXPECT_EQ(child.Wait(), 0);
+  EXPECT_EQ(seen.value(), 1);
+}
+
+TEST_P(NativeConformance, FailureThatNobodyCheckedIsPrintedOnce) {
+  enum class End { kCloseBefore, kCloseAfter, kExit };
+  for (const End end : {End::kCloseBefore, End::kCloseAfter, End::kExit}) {
+    const posix::Fd file = Must(posix::CreateSharedMemory("stderr", 4096));
+    const Body body = [&](Inside& in) {
+      dup2(file.get(), STDERR_FILENO);
+      const Timeline out = in.client.timeline();
+      Timeline doomed = in.client.timeline();
+      in.stream.wait(in.client.open<Timeline>(doomed.export_token()), 1);
+      in.stream.signal(out, 1);
+      if (end == End::kCloseBefore) in.stream.close();
+      doomed.close();
+      EXPECT_ERROR(out.wait(1, kPatience), "ABORTED", "");
+      if (end == End::kCloseAfter) in.stream.close();
+      in.client.stream(device, in.app.stream(), in.app.context()).synchronize();
+      if (end == End::kExit) std::exit(0);
+    };
+    Process child([&](const Line& parent) {
+      // After the library's handler, and in place of those of the test program.
+      std::atexit([] { _exit(HasFailure() ? 1 : 0); });
+      Enter(parent, body);
+    });
+    EXPECT_EQ(child.Wait(), 0);
+    std::string text(4096, '\0');
+    ASSERT_GT(pread(file.get(), text.data(), text.size(), 0), 0);
+    EXPECT_THAT(text, ::testing::StartsWith("libacceld: nobody checked a stream"));
+    EXPECT_EQ(text.rfind("nobody checked"), text.find("nobody checked"));
+  }
 }
 
 TEST_P(NativeConformance, FaultInTheStreamFailsItsSignals) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <atomic>
 #include <fstream>
@@ -37,6 +38,30 @@ TEST_F(Pointers, LeadToTheirBufferWhileTheyAreMapped) {
   EXPECT_FALSE(daemon.Connect().find(base));
   mapping.close();
   EXPECT_FALSE(client.find(base));
+}
+
+TEST_F(Pointers, LeadToAUsableViewAfterTheirBufferOrPoolIsClosed) {
+  // In C, since a C++ mapping keeps them open.
+  const auto map = [](const acceld_view& view) {
+    acceld_mapping* mapping = nullptr;
+    EXPECT_EQ(acceld_view_map(view, &mapping), ACCELD_OK);
+    return Mapping(mapping);
+  };
+  Mapping of_buffer = map(Allocate(kMiB).range());
+  Mapping of_pool = map(client.queue("host:0").pool(kMiB).allocate(100).range());
+  const Buffer later = Allocate(kMiB);
+  for (const Mapping* mapping : {&of_buffer, &of_pool}) {
+    const PointerInfo info = client.find(mapping->data()).value();
+    EXPECT_EQ(acceld_buffer_id(info.view.buffer), info.buffer_id);
+    EXPECT_EQ(acceld_view_write(info.view, 0, "x", 1), ACCELD_OK);
+    EXPECT_EQ(mapping->data()[0], std::byte{'x'});
+  }
+  acceld_token token;
+  EXPECT_EQ(acceld_buffer_export(client.find(of_pool.data()).value().view.buffer, 0, &token),
+            ACCELD_FAILED_PRECONDITION);
+  of_buffer.close();
+  of_pool.close();
+  EXPECT_EQ(Used(), later.size());
 }
 
 TEST_F(Pointers, AreFoundAmongMappingsThatOverlap) {
@@ -94,8 +119,24 @@ TEST_F(TokenComparison, TellsObjectsApartWhateverTheRights) {
   EXPECT_ERROR(same_object(token, token.substr(0, 50)), "INVALID_ARGUMENT", "not a whole token");
 }
 
+std::vector<pid_t> Couriers() {
+  std::vector<pid_t> threads;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string name;
+    std::ifstream(task.path() / "comm") >> name;
+    if (name == "acceld-courier") threads.push_back(std::stoi(task.path().filename()));
+  }
+  return threads;
+}
+
 class PrivateCopies : public WithDaemon {
  protected:
+  // Starts reads in a row, which need no worker and take far longer than the test.
+  void KeepReadingInto(Bytes& memory) {
+    const Buffer source = Allocate(memory.size());
+    for (int i = 0; i < 2000; ++i) queue.read(source, memory);
+  }
+
   const Bytes data = RandomBytes(3 * kMiB, 1);
   Bytes back = Filled(data.size(), 9);
   const Buffer buffer = Allocate(data.size());
@@ -111,12 +152,7 @@ TEST_F(PrivateCopies, OfAllClientsShareOneThreadThatSleeps) {
   second.write(other.allocate("host:0", data.size()), data);
   queue.synchronize();
   second.synchronize();
-  std::vector<pid_t> threads;
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    std::string name;
-    std::ifstream(task.path() / "comm") >> name;
-    if (name == "acceld-courier") threads.push_back(std::stoi(task.path().filename()));
-  }
+  const std::vector<pid_t> threads = Couriers();
   ASSERT_EQ(threads.size(), 1);
 
   queue.wait(gate, 1);
@@ -149,6 +185,57 @@ TEST_F(PrivateCopies, OutliveTheirQueueAndTheirBuffer) {
   done.wait(1);
   EXPECT_TRUE(SameBytes(back, data));
   EXPECT_TRUE(Eventually([&] { return Used() == used; }));
+}
+
+TEST_F(PrivateCopies, HoldNoBufferOnceTheyHaveCompleted) {
+  const uint64_t used = Used();
+  for (int round = 0; round < 30; ++round) {
+    Buffer passing = Allocate(kMiB);
+    queue.read(passing, std::span(back).first(kMiB));
+    queue.synchronize();
+    passing.close();
+    ASSERT_EQ(Used(), used);
+  }
+}
+
+TEST_F(PrivateCopies, DoNotWaitForTheDaemonToReleaseTheirBuffers) {
+  // The worker asks the daemon about each timeline that it meets for the first time.
+  queue.signal(gate, 1);
+  queue.write(buffer, data);
+  queue.synchronize();
+  const uint64_t used = Used();
+  // Together, more than may be unanswered at once.
+  for (uint64_t round = 2; round <= 5; ++round) {
+    queue.wait(gate, round);
+    for (int i = 0; i < 100; ++i) queue.write(Allocate(1), std::span(data).first(1));
+    kill(daemon.pid(), SIGSTOP);
+    gate.signal(round);
+    const std::string outcome = Outcome([&] { queue.synchronize(kPatience); });
+    kill(daemon.pid(), SIGCONT);
+    ASSERT_EQ(outcome, "OK");
+    ASSERT_TRUE(Eventually([&] { return Used() == used; }));
+  }
+}
+
+TEST_F(PrivateCopies, StopOnceARequestHasMetTheDaemonsDeath) {
+  Bytes memory(32 * kMiB);
+  KeepReadingInto(memory);
+  daemon.Kill();
+  EXPECT_ERROR(Allocate(1), "UNAVAILABLE", "");
+  memory.back() = std::byte{9};
+  EXPECT_ERROR(gate.signal(1), "UNAVAILABLE", "");
+  EXPECT_TRUE(Eventually([] { return IsAsleep(Couriers().at(0)); }));
+  EXPECT_EQ(memory.back(), std::byte{9});
+}
+
+TEST_F(PrivateCopies, NoticeTheDaemonsDeathWhileTheyAreBusy) {
+  Bytes memory(64 * kMiB);
+  KeepReadingInto(memory);
+  queue.read(buffer, back);
+  daemon.Kill();
+  // Signalling asks nobody, so it knows only what the library's thread has found.
+  EXPECT_TRUE(Eventually([&] { return Outcome([&] { gate.signal(1); }) != "OK"; }));
+  EXPECT_TRUE(SameBytes(back, Filled(data.size(), 9)));
 }
 
 TEST_F(PrivateCopies, UseAPoolsViewsInQueueOrder) {
@@ -301,6 +388,25 @@ TEST_F(RegisteredMemfd, IsRefusedUnlessAWorkerCanNeverFaultOnIt) {
 
   EXPECT_TRUE(Eventually([&] { return Used() == 0; }));
   EXPECT_TRUE(Eventually([&] { return OpenDescriptors(daemon.pid()) <= descriptors; }));
+}
+
+TEST_F(RegisteredMemfd, IsCommittedByItsOwnerOrRefused) {
+  const posix::Fd file = Memfd(2 * kCapacity);
+  const auto committed = [&] {
+    struct stat status {};
+    EXPECT_EQ(fstat(file.get(), &status), 0);
+    return static_cast<uint64_t>(status.st_blocks) * S_BLKSIZE;
+  };
+  // The library cannot map this one.
+  const posix::Fd write_only(
+      open(("/proc/self/fd/" + std::to_string(file.get())).c_str(), O_WRONLY));
+  EXPECT_ERROR(client.register_fd("host:0", write_only.get(), kMiB), "FAILED_PRECONDITION",
+               "has holes");
+  EXPECT_ERROR(client.register_fd("host:0", file.get(), 2 * kCapacity), "RESOURCE_EXHAUSTED", "");
+  EXPECT_EQ(committed(), 0);
+  EXPECT_EQ(Used(), 0);
+  client.register_fd("host:0", file.get(), 2 * kMiB);
+  EXPECT_EQ(committed(), 2 * kMiB);
 }
 
 TEST_F(RegisteredMemfd, EndsForEverybodyWithItsOwner) {

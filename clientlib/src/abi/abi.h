@@ -46,6 +46,7 @@ struct acceld_graph {
 
 struct acceld_mapping final : acceld::client::Mapping {
   acceld::client::Connection& connection() const { return hold->client().connection(); }
+  std::shared_ptr<acceld::client::Buffer> buffer{};  // Which the listing leads to.
   acceld::client::PointerIndex::Listing listing{};
 };
 

@@ -109,7 +109,8 @@ acceld_code acceld_view_map_in(acceld_view view, void* context, acceld_mapping**
       [&]() -> Status {
         Mapping mapped = TRY(view.buffer->Map(TRY(Locate(view, 0, view.size)), view.size, context));
         auto listing = view.buffer->client().pointers().Add(mapped.data, view);
-        *mapping = new acceld_mapping{std::move(mapped), std::move(listing)};
+        *mapping = new acceld_mapping{std::move(mapped), view.buffer->shared_from_this(),
+                                      std::move(listing)};
         return {};
       },
       view.buffer, mapping);

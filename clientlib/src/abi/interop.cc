@@ -33,6 +33,21 @@ Status Register(Client& client, const char* device, const backend::SharedRange& 
   return {};
 }
 
+// The daemon refuses a memfd with holes. What it would refuse anyway is left as it is.
+Status CommitMemfd(Client& client, int fd, uint64_t size) {
+  const int seals = fcntl(fd, F_GET_SEALS);
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0) return {};
+  bool fits = false;
+  TRY(TRY(client.connection().Ask())->ListDevices([&](const acceld_device_info& device) {
+    fits |= VendorOf(device.id) == backend::kHost && size <= device.total_bytes;
+  }));
+  if (!fits) return {};
+  // Unlike fallocate, this needs no right to write and never lengthens the file.
+  const Result<posix::Mapping> pages = posix::Mapping::Create(fd, size, false);
+  if (pages.ok()) pages->Populate(0, size);
+  return {};
+}
+
 Status SubmitPrivate(acceld_queue& queue, Ferry::Direction direction, const acceld_view& view,
                      const void* data) {
   TRY(queue.connection().CheckConnected());
@@ -109,6 +124,7 @@ acceld_code acceld_client_register_fd(acceld_client* client, const char* device,
         if (fcntl(fd, F_GETFD) < 0) {
           return Fail(Code::kInvalidArgument, "the descriptor ", fd, " is not open");
         }
+        TRY(CommitMemfd(*client->client, fd, size));
         return Register(*client->client, device, {TRY(posix::Fd::Duplicate(fd)), {}}, size, address,
                         buffer);
       },

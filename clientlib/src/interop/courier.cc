@@ -18,6 +18,8 @@ constexpr Duration kShortestNap = 10us;
 constexpr Duration kLongestNap = 1ms;
 constexpr Duration kTimerSlack = 2us;
 
+thread_local bool is_courier = false;
+
 // A new thread inherits the mask. Faults stay, since the application may handle them.
 class SignalsBlocked {
  public:
@@ -62,6 +64,8 @@ Result<Courier*> Courier::Get() {
   return instance_ = courier.release();
 }
 
+bool Courier::IsThisThread() { return is_courier; }
+
 void Courier::Notify(std::shared_ptr<Errand> errand) {
   std::unique_lock lock(mutex_);
   if (std::find(errands_.begin(), errands_.end(), errand) == errands_.end()) {
@@ -89,21 +93,24 @@ void Courier::Quiesce() {
 
 void Courier::Run() {
   prctl(PR_SET_TIMERSLACK, kTimerSlack.count());
-  Deadline checked = Clock::now();
+  is_courier = true;
   const auto serve = [this] { return Serve(); };
   while (true) {
     while (Serve() ||
            (!served_.empty() && served_.back().errand->connection().spinner().Spin(serve))) {
+      if (Clock::now() < next_check_) continue;
+      RetireIdle();
+      CheckAll();
     }
     const Deadline start = Clock::now();
     do {
       RetireIdle();
       const Deadline now = Clock::now();
-      if (now - checked >= kBetweenChecks) {
-        for (const Served& served : served_) served.errand->CheckDevice();
-        checked = now;
+      if (now < next_check_) {
+        Sleep(now - start);
+      } else {
+        CheckAll();  // What it finds is served before any sleep.
       }
-      Sleep(now - start);
     } while (!Serve());
   }
 }
@@ -136,6 +143,14 @@ void Courier::RetireIdle() {
     served_.erase(served_.begin() + static_cast<ptrdiff_t>(i));
     errands_.erase(errands_.begin() + static_cast<ptrdiff_t>(i));
   }
+}
+
+void Courier::CheckAll() {
+  for (const Served& served : served_) {
+    served.errand->connection().Probe().Ignore();
+    served.errand->CheckDevice();
+  }
+  next_check_ = Clock::now() + kBetweenChecks;
 }
 
 bool Courier::Prepare(Served& served) {

@@ -35,7 +35,8 @@ class Errand : public std::enable_shared_from_this<Errand> {
   virtual bool IsIdle() = 0;
   virtual Need NextNeed() = 0;
 
-  // Now and then while the courier polls, since a device that has faulted writes nothing.
+  // Now and then while the courier polls or is busy, since a device that has faulted writes
+  // nothing.
   virtual void CheckDevice() {}
   // These two come from other threads: before a client disconnects, and as the process exits.
   virtual void Flush() {}
@@ -48,6 +49,7 @@ class Courier {
   static Result<Courier*> Get();
   // Null unless it has been started.
   static Courier* IfStarted() { return instance_.load(); }
+  static bool IsThisThread();
 
   // Serves the errand until it is idle. Call it after each change of what the errand needs.
   void Notify(std::shared_ptr<Errand> errand);
@@ -89,6 +91,8 @@ class Courier {
   void TakeNews();
   bool Serve();
   void RetireIdle();
+  // Looks for daemons and devices that have gone.
+  void CheckAll();
   // Returns false if the errand has something to do after all.
   bool Prepare(Served& served);
   void Sleep(Duration lull);
@@ -107,6 +111,7 @@ class Courier {
   // The thread's own.
   std::vector<Served> served_;  // The first of errands_.
   std::vector<pollfd> polled_;
+  Deadline next_check_;
 };
 
 }  // namespace acceld::client

@@ -173,17 +173,20 @@ bool Ferry::Step() {
 
 void Ferry::Finish(const Job& job) {
   last_finished_ = job.sequence;
-  done_->shared().Signal(++jobs_finished_);
   std::list<Job> finished;  // It may have the last hold on its buffer, which ends after the lock.
-  const std::lock_guard lock(jobs_mutex_);
+  std::unique_lock lock(jobs_mutex_);
   finished.splice(finished.end(), jobs_, jobs_.begin());
+  lock.unlock();
+  finished.clear();
+  done_->shared().Signal(++jobs_finished_);
 }
 
 void Ferry::FailAll(const Status& failure) {
+  std::unique_lock lock(jobs_mutex_);
+  std::list<Job> failed = std::exchange(jobs_, {});
+  lock.unlock();
+  failed.clear();
   done_->shared().FailShortOf(jobs_finished_ + 1, {shm::Cause::kCommandFailed, failure.code()});
-  std::list<Job> failed;
-  const std::lock_guard lock(jobs_mutex_);
-  failed.swap(jobs_);
 }
 
 Errand::Need Ferry::NextNeed() {

@@ -66,6 +66,8 @@ class Ferry final : public Errand {
   Queue::Completion NextLanding(const Job& job) const;
   // Returns whether there was a step to take.
   Result<bool> Advance(Job& job);
+  // These two drop jobs before their end shows, so that whoever sees it and then closes a buffer
+  // has the last hold on it.
   void Finish(const Job& job);
   void FailAll(const Status& failure);
 

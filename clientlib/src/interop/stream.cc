@@ -39,19 +39,16 @@ Result<std::shared_ptr<Stream>> Stream::Open(std::shared_ptr<Client> client,
   return std::make_shared<Stream>(std::move(client), *TRY(Courier::Get()), std::move(link));
 }
 
-Stream::~Stream() {
-  if (!failure_ || reported_) return;
-  std::fprintf(stderr, "libacceld: nobody checked a stream: %s\n",
-               failure_->status.message().c_str());
-}
-
 Status Stream::Wait(const std::shared_ptr<Timeline>& timeline, uint64_t value) {
   const std::lock_guard appending(append_mutex_);
   {
     const Locked locked(*this);
     TRY(Report());
   }
-  TRY(Refuse(connection().CheckConnected()));
+  if (const Status connected = connection().CheckConnected(); !connected.ok()) {
+    ++appended_;  // The failure starts here, and spares the signal before it.
+    return Refuse(connected);
+  }
   if (timeline->shared().HasReached(value)) return {};
   {
     const std::lock_guard lock(courier_.holds().mutex);
@@ -142,6 +139,8 @@ void Stream::Close() {
   Flush();
   {
     const Locked locked(*this);
+    closed_ = true;
+    PrintUnreported();
     awaited_ = marked_;
     // Here and now, since the application may destroy its context next.
     if (reached_ == marked_ && !stranded_) link_ = nullptr;
@@ -240,10 +239,18 @@ Status Stream::Report() {
   return failure_ ? failure_->status : Status();
 }
 
+void Stream::PrintUnreported() {
+  if (!failure_ || std::exchange(reported_, true)) return;
+  std::fprintf(stderr, "libacceld: nobody checked a stream: %s\n",
+               failure_->status.message().c_str());
+}
+
 bool Stream::Step() {
   const Locked locked(*this);
   const bool released = EndWaits();
-  return EndSignals() || released;
+  const bool signalled = EndSignals();
+  if (closed_) PrintUnreported();
+  return released || signalled;
 }
 
 void Stream::Flush() {
@@ -252,6 +259,8 @@ void Stream::Flush() {
 
 bool Stream::IsIdle() {
   const std::lock_guard lock(mutex_);
+  // Only an errand is abandoned, which is the last chance to tell of its failure.
+  if (failure_ && !reported_) return false;
   return !stranded_ && waits_.empty() && signals_.empty() && (lost_ || reached_ >= awaited_);
 }
 
@@ -281,9 +290,11 @@ void Stream::CheckDevice() {
 
 void Stream::Abandon() {
   const Locked locked(*this);
+  EndWaits();
   EndSignals();
+  PrintUnreported();
   stranded_ = !lost_;
-  reported_ |= !failure_;
+  reported_ = true;
   Lose(Fail(Code::kAborted, "the process is exiting"));
 }
 

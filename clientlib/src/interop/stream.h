@@ -24,7 +24,6 @@ class Stream final : public Errand {
   Stream(std::shared_ptr<Client> client, Courier& courier,
          std::unique_ptr<backend::StreamLink> link)
       : client_(std::move(client)), courier_(courier), link_(std::move(link)) {}
-  ~Stream() override;
 
   // The timelines are this client's, with the rights needed.
   Status Wait(const std::shared_ptr<Timeline>& timeline, uint64_t value);
@@ -65,6 +64,7 @@ class Stream final : public Errand {
   bool EndWaits();
   bool EndSignals();
   Status Report();
+  void PrintUnreported();
 
   std::shared_ptr<Client> client_;
   Courier& courier_;
@@ -81,6 +81,7 @@ class Stream final : public Errand {
   uint64_t awaited_ = 0;  // The latest mark that Synchronize or Close needs.
   std::optional<Failure> failure_;
   bool reported_ = false;
+  bool closed_ = false;
   bool lost_ = false;  // No more marks will be reached, and the driver is left alone.
   // The device may yet use the link, and nothing will tell when, so it is kept for good.
   bool stranded_ = false;

@@ -25,7 +25,8 @@ typedef struct acceld_pointer_info {
 } acceld_pointer_info;
 
 /* Whether the pointer lies in one of this client's mappings, or in memory that it has registered.
- * Of several such ranges, `info` gets the one that ends last. It takes no lock and no system call,
+ * Of several such ranges, `info` gets the one that ends last. Its view is valid while the mapping
+ * or the registered buffer is open. It takes a lock only if another thread is changing the ranges,
  * and never reads what the pointer points to. */
 int acceld_client_find(acceld_client* client, const void* pointer, acceld_pointer_info* info);
 
@@ -34,7 +35,8 @@ int acceld_client_find(acceld_client* client, const void* pointer, acceld_pointe
 acceld_code acceld_client_native_device(acceld_client* client, const char* vendor, int ordinal,
                                         const char** device);
 
-/* Whether two tokens are of one object, whatever their rights. It does not ask the daemon. */
+/* Whether two tokens are of one object, whatever their rights. It does not ask the daemon, so it
+ * proves neither that a token is valid nor that it gives any right. */
 acceld_code acceld_token_same_object(const char* first, const char* second, int* same);
 
 /* As acceld_view_map, for use in `context`, which must outlive the mapping. */
@@ -44,8 +46,8 @@ acceld_code acceld_view_map_in(acceld_view view, void* context, acceld_mapping**
 
 /* Commands that copy `view.size` bytes from or to any memory that the CPU can reach. They return at
  * once, and use `data` when their turn comes. It must stay valid until the command has completed,
- * a call has reported that the queue or the daemon has failed, or the client has been disconnected,
- * which cancels them. A queue that is recording refuses them. */
+ * a call of this client's has reported that the queue or the daemon has failed, or the client has
+ * been disconnected, which cancels them. A queue that is recording refuses them. */
 acceld_code acceld_queue_write(acceld_queue* queue, acceld_view view, const void* data);
 acceld_code acceld_queue_read(acceld_queue* queue, acceld_view view, void* data);
 
@@ -54,13 +56,15 @@ acceld_code acceld_queue_read(acceld_queue* queue, acceld_view view, void* data)
 /* Makes a buffer of the first `size` bytes behind a descriptor, which it does not take: on `host` a
  * memfd with F_SEAL_SHRINK, and otherwise a dma-buf or an exported VMM allocation. `address` is
  * where the caller has them, for acceld_client_find, or NULL. The buffer can be exported but not
- * published, and ends for every holder when this client lets go of it or dies. */
+ * published, and ends for every holder when this client lets go of it or dies. The holes in a
+ * memfd's range are filled first. */
 acceld_code acceld_client_register_fd(acceld_client* client, const char* device, int fd,
                                       uint64_t size, void* address, acceld_buffer** buffer);
 
 /* The same for any range within memory from cudaMalloc or hipMalloc. The client needs
- * ACCELD_CONNECT_KERNELS and no group, and only its own queues can use the buffer. Close it before
- * freeing the memory. Level Zero memory is registered from its start, by its dma-buf. */
+ * ACCELD_CONNECT_KERNELS and no group, and only its own queues can use the buffer. Synchronize them
+ * and close it before freeing the memory. Level Zero memory is registered from its start, by its
+ * dma-buf. */
 acceld_code acceld_client_register_pointer(acceld_client* client, const char* device, void* context,
                                            void* pointer, uint64_t size, acceld_buffer** buffer);
 
