@@ -9,3 +9,5 @@ add_library(acceld_host STATIC
   module.cc node.cc stream.cc tenure.cc threads.cc workforce.cc)
 target_link_libraries(acceld_host PUBLIC acceld_elf acceld_kernel_abi hwy::hwy ${CMAKE_DL_LIBS})
 target_link_libraries(acceld_backends PRIVATE acceld_host)
+# Highway has it include itself, once for each instruction set.
+set_source_files_properties(kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -55,7 +55,7 @@ Status Check(Observer& observer, Call& call) {
 }
 
 // A hung broker reports no change, so it has to be asked.
-Status Watch(Observer& observer, Call& call) {
+Status WatchHealth(Observer& observer, Call& call) {
   const auto request = TRY(ReadRequest<HealthCheckRequest>(call));
   Response response;
   while (true) {
@@ -74,7 +74,8 @@ Status Watch(Observer& observer, Call& call) {
 Methods HealthService(Observer& observer) {
   return {
       {"/grpc.health.v1.Health/Check", [&observer](Call& call) { return Check(observer, call); }},
-      {"/grpc.health.v1.Health/Watch", [&observer](Call& call) { return Watch(observer, call); }},
+      {"/grpc.health.v1.Health/Watch",
+       [&observer](Call& call) { return WatchHealth(observer, call); }},
   };
 }
 

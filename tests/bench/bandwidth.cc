@@ -17,7 +17,7 @@
 namespace acceld::bench {
 namespace {
 
-constexpr int kRounds = 9;
+constexpr int kBandwidthRounds = 9;
 constexpr uint64_t kRoom = 256 * kMiB;
 constexpr uint64_t kStridedBytes = 64 * kMiB;
 
@@ -118,7 +118,8 @@ class Workbench {
         return static_cast<double>(bytes) / 1e9 / seconds;
       };
     };
-    report_.Compare(what, what.target ? 2 * kRounds : kRounds, checked(ours), checked(peer));
+    report_.Compare(what, what.target ? 2 * kBandwidthRounds : kBandwidthRounds, checked(ours),
+                    checked(peer));
   }
 
   static Trial Timed(const Action& action) {

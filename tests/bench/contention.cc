@@ -16,7 +16,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr int kRounds = 7;
+constexpr int kContentionRounds = 7;
 constexpr milliseconds kWindow{200};
 
 // Repeats `call` through the window that opens at `start`. Returns thousands of calls a second,
@@ -77,7 +77,7 @@ std::array<Tally, 2> Race(int clients) {
       return std::accumulate(rates.begin(), rates.end(), 0.0);
     };
   };
-  const std::vector<Samples> totals = Interleave(kRounds, {trial(0), trial(1)});
+  const std::vector<Samples> totals = Interleave(kContentionRounds, {trial(0), trial(1)});
   tallies[0].total = totals[0];
   tallies[1].total = totals[1];
   return tallies;

@@ -22,7 +22,7 @@ namespace {
 
 using testing::Must;
 
-constexpr int kRounds = 60;
+constexpr int kControlRounds = 60;
 
 // A process that answers each byte with a descriptor.
 class DescriptorServer {
@@ -114,8 +114,8 @@ void PoolAllocation(Report& report) {
     }
     return cost;
   };
-  report.Compare({"pool allocate and free", "iceoryx loan and release", kNanoseconds, 5}, kRounds,
-                 ours, iceoryx.AsTrial("loans"));
+  report.Compare({"pool allocate and free", "iceoryx loan and release", kNanoseconds, 5},
+                 kControlRounds, ours, iceoryx.AsTrial("loans"));
 }
 
 void OpenAndMap(Report& report) {
@@ -147,9 +147,9 @@ void OpenAndMap(Report& report) {
     return std::pair(std::move(fd), std::move(mapping));
   };
   const std::string floor = "bare descriptor round trip, mmap";
-  report.Compare({"open a name and map it", floor, kMicroseconds, 0.6}, kRounds,
+  report.Compare({"open a name and map it", floor, kMicroseconds, 0.6}, kControlRounds,
                  Opening(false, ours), Opening(false, bare));
-  report.Compare({"open a name, map, touch and close it", floor, kMicroseconds}, kRounds,
+  report.Compare({"open a name, map, touch and close it", floor, kMicroseconds}, kControlRounds,
                  Opening(true, ours), Opening(true, bare));
 }
 
@@ -157,7 +157,8 @@ void FirstConnection(Report& report) {
   const std::string grpc = testing::BuiltPath("tests/bench_first_grpc_call");
   if (!std::filesystem::exists(grpc)) throw Unavailable("this build has no gRPC");
   const testing::Daemon daemon({.gateway = true});
-  report.Compare({"a new process connects", "its first gRPC call", kMicroseconds, 10}, kRounds,
+  report.Compare({"a new process connects", "its first gRPC call", kMicroseconds, 10},
+                 kControlRounds,
                  PrintedFigure({testing::BuiltPath("tests/bench_first_connect"), daemon.dir()}),
                  PrintedFigure({grpc, posix::GrpcSocket(daemon.dir())}));
 }

@@ -11,7 +11,7 @@ namespace {
 
 using std::chrono::microseconds;
 
-constexpr int kRounds = 15;
+constexpr int kGraphRounds = 15;
 constexpr Duration kBatchTime = microseconds(2000);
 
 struct Workload {
@@ -62,7 +62,8 @@ class Replays {
       return Checked(
           BuildFlowGraph(load_.dag, rig_.cells, {threads, load_.lightweight, first_busy_, steps_}));
     };
-    const std::vector<Samples> samples = Interleave(kRounds, {Checked(ours), peer(1), peer(2)});
+    const std::vector<Samples> samples =
+        Interleave(kGraphRounds, {Checked(ours), peer(1), peer(2)});
     const double alone = Median(samples[1]);
     const double pair = Median(samples[2]);
     report.Add({load_.name,
@@ -150,7 +151,7 @@ void Finalization(Report& report) {
     const Replays of_small(rig, small);
     report.Compare({Cat("finalize a ", name, " of 100,000, for each node"), "the same of 1,000",
                     kNanoseconds, 1 / 1.5},
-                   kRounds, of_large.Finalizing(), of_small.Finalizing());
+                   kGraphRounds, of_large.Finalizing(), of_small.Finalizing());
   }
 }
 

@@ -12,7 +12,7 @@
 namespace acceld::bench {
 namespace {
 
-constexpr int kRounds = 150;
+constexpr int kLatencyRounds = 150;
 constexpr int kTrips = 400;         // In a batch.
 constexpr int kSlowTrips = 100;     // In a batch, where a trip takes microseconds.
 constexpr int kStreamed = 1 << 16;  // In a batch.
@@ -52,7 +52,7 @@ class Modes {
     // A mode can last for seconds.
     const Deadline deadline = DeadlineAfter(kLongestSearch);
     do {
-      Interleave(kRounds, probed);
+      Interleave(kLatencyRounds, probed);
     } while (Clock::now() < deadline && !(Seen(false) && Seen(true)));
   }
 
@@ -187,8 +187,8 @@ void StreamOfCopies(Report& report) {
     Settle();
     return 1e3 * kStreamed / cost;
   };
-  report.Compare({"a stream of 64 B copies", "bare ring", kMillionsPerSecond, 0.5}, kRounds / 3,
-                 ours, [&] { return 1e3 / ring.AsTrial()(); });
+  report.Compare({"a stream of 64 B copies", "bare ring", kMillionsPerSecond, 0.5},
+                 kLatencyRounds / 3, ours, [&] { return 1e3 / ring.AsTrial()(); });
 }
 
 void PingPong(Report& report) {
@@ -213,7 +213,7 @@ void SleepingPingPong(Report& report) {
   const Team futex = StartPair(cpus, kSlowTrips,
                                [&](int side, uint32_t trip) { baton->PassSleeping(side, trip); });
   report.Compare({"timeline ping-pong, sleeping", "bare futex round trip", kNanoseconds, 0.85},
-                 kRounds, ours.AsTrial(), futex.AsTrial());
+                 kLatencyRounds, ours.AsTrial(), futex.AsTrial());
 }
 
 }  // namespace acceld::bench

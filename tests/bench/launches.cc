@@ -11,7 +11,7 @@ namespace {
 
 using std::chrono::microseconds;
 
-constexpr int kRounds = 15;
+constexpr int kLaunchRounds = 15;
 constexpr int kThreads = 2;
 
 // The floor is the same ring, with a command that the worker does on the spot.
@@ -36,7 +36,7 @@ void CompareWithCopies(Report& report, const KernelRig& rig, const char* name, i
   const Trial launches = rig.Checked({0, 1, 0}, batch, bursts(launch(1), launch(0)));
   const Trial copies = rig.Checked({}, batch, bursts(copy, copy));
   report.Compare(
-      {name, "the same with copies of 64 B", kNanoseconds}, kRounds,
+      {name, "the same with copies of 64 B", kNanoseconds}, kLaunchRounds,
       [&] { return launches() * 1e3 / burst; }, [&] { return copies() * 1e3 / burst; });
 }
 
@@ -64,7 +64,7 @@ void CompareWithThreads(Report& report, const KernelRig& rig, const std::string&
   const auto batch = static_cast<int>(1 + microseconds(1000) / (writes.count * each));
   report.Compare(
       {name, threads > 1 ? "the same loop on bare threads" : "a plain call", kMicroseconds},
-      kRounds, rig.Checked(writes, batch, ours), rig.Checked(writes, batch, bare));
+      kLaunchRounds, rig.Checked(writes, batch, ours), rig.Checked(writes, batch, bare));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace acceld::bench {
 namespace {
 
-constexpr int kRounds = 5;
+constexpr int kStagingRounds = 5;
 constexpr uint64_t kBytes = 128 * kMiB;
 constexpr uint64_t kGigabyte = 1'000'000'000;
 
@@ -46,8 +46,8 @@ void CompareWithHalves(Report& report, uint64_t out_speed, uint64_t in_speed) {
     return time;
   };
   const std::vector<Samples> samples =
-      Interleave(kRounds, {staged, [&] { return copy(first, host.buffer, from); },
-                           [&] { return copy(second, to, host.buffer); }});
+      Interleave(kStagingRounds, {staged, [&] { return copy(first, host.buffer, from); },
+                                  [&] { return copy(second, to, host.buffer); }});
   Require(cuda.count(fake::kPeerBytes) == 0, "the copy was not staged");
   report.Add({Cat("stage ", FormatSize(kBytes), ", out at ", out_speed, " GB/s, in at ", in_speed),
               "its slower half alone", kMilliseconds, 1 / 1.2},
