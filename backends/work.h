@@ -34,6 +34,12 @@ struct Filling {
 // A kernel's arguments, each as the bytes that the kernel receives. A view is an Address.
 class Arguments {
  public:
+  // Room for that many pointers or ordinary scalars.
+  void Reserve(size_t count) {
+    places_.reserve(count);
+    bytes_.reserve(count * kAlignment);
+  }
+
   void Add(std::span<const std::byte> value) {
     const size_t offset = (bytes_.size() + kAlignment - 1) / kAlignment * kAlignment;
     places_.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(value.size())});

@@ -243,9 +243,10 @@ void Client::End(bool orderly, Latch done) {
   // An orderly end waits for as much work as the client queued. Any other, only for a few pieces
   // or kernels.
   const std::optional<Duration> patience =
-      orderly ? std::nullopt
-              : std::optional(worker_->PatienceFor(held_bytes_) +
-                              (worker_key_.runs_kernels() ? limits::kKernelGrace : Duration()));
+      orderly
+          ? std::nullopt
+          : std::optional(worker_->PatienceFor(held_bytes_) +
+                          (worker_key_.runs_kernels() ? limits::kKernelGraceInAll : Duration()));
   worker_->Call(message, {}, patience,
                 [self = shared_from_this(), done = std::move(done)](const Worker::Answer&) {
                   self->FinishEnding(done);

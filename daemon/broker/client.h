@@ -60,6 +60,7 @@ class Client final : public Worker::User, public std::enable_shared_from_this<Cl
   struct Program {
     v1::ToWorker::Build build;
     std::string context;  // Of its errors.
+    uint64_t size;
     Charge bytes;
     SharedFd file;  // Until it is built.
     std::weak_ptr<Worker> worker{};

@@ -38,7 +38,7 @@ Status Broker::CreateProgram(Client& client, const v1::CreateProgramRequest& req
   }
   v1::Reply reply;
   v1::Object& object = *reply.mutable_object();
-  Client::Program program{.context = "cannot finalize the graph"};
+  Client::Program program{.context = "cannot finalize the graph", .size = request.size()};
   program.build.set_kind(request.kind());
   for (const std::string& name : request.devices()) {
     const Device& device = *TRY(devices_.Find(name));
@@ -80,9 +80,10 @@ Status Broker::BuildProgram(Client& client, const v1::BuildProgramRequest& reque
   message.set_client(Raw(client.id()));
   *message.mutable_build() = program.build;
   const std::shared_ptr<Worker> worker = program.worker.lock();
-  // Finalizing may pin all that the client holds.
-  worker->Call(message, {std::exchange(program.file, nullptr)},
-               worker->PatienceFor(client.held_bytes()),
+  // Finalizing may pin all that the client holds, and builds a device's graph for every few nodes.
+  const Duration patience = worker->PatienceFor(client.held_bytes()) +
+                            limits::kBuildTimePerMiB * static_cast<int64_t>(program.size / kMiB);
+  worker->Call(message, {std::exchange(program.file, nullptr)}, patience,
                [client = client.shared_from_this(), handle, context = program.context,
                 respond = std::move(respond)](const Worker::Answer& answer) mutable {
                  client->Settle(handle, answer.status.ok());

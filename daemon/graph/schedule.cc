@@ -97,7 +97,7 @@ Schedule::Schedule(const Dag& nodes, std::span<const Site> sites) {
 
   struct Filling {
     uint32_t segment = 0;
-    uint32_t room = 0;
+    double room = -1;
   };
   std::vector<Filling> by_class(nodes.size());
   uint32_t count = 0;
@@ -106,8 +106,8 @@ Schedule::Schedule(const Dag& nodes, std::span<const Site> sites) {
   segment_of.resize(nodes.size());
   for (const uint32_t node : order) {
     Filling& filling = by_class[classes[node]];
-    if (filling.room == 0) filling = {count++, sites[node].most_nodes};
-    --filling.room;
+    if (filling.room < sites[node].share) filling = {count++, 1};
+    filling.room -= sites[node].share;
     const uint32_t segment = filling.segment;
     segment_of[node] = segment;
     memberships.push_back({segment, node});

@@ -23,9 +23,10 @@ struct Site {
 
   Mode mode;
   DeviceIndex device;
-  uint32_t most_nodes = UINT32_MAX;  // Of a segment. The same for all of a device's native nodes.
+  // How much of a segment the node takes up, so that none keeps its device from others for long.
+  float share = 0;
 
-  bool operator==(const Site&) const = default;
+  bool operator==(const Site& other) const { return mode == other.mode && device == other.device; }
 };
 
 struct Schedule {

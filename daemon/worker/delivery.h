@@ -36,7 +36,7 @@ class Delivery final : public Driver {
 
   void PrepareToSleep() override {
     strand_.WakeOnProgress();
-    context_.scheduler.Stall(*this);
+    if (done_) context_.scheduler.Stall(*this);
   }
 
   Strand& strand() { return strand_; }

@@ -109,6 +109,7 @@ void Executable::Forfeit(uint64_t ticket, shm::Failure failure, Bindings& bindin
   if (ticket < next_ticket_) return;
   first_lost_ticket_ = std::min(first_lost_ticket_, ticket);
   context_.scheduler.WakeStalled();
+  if (std::exchange(forfeited_, true)) return;
   for (const graph::Description::Timeline& timeline : description().timelines()) {
     const BindingPtr* binding = timeline.signalled ? bindings.FindReady(timeline.handle) : nullptr;
     if (binding != nullptr && (*binding)->timeline && (*binding)->may_write) {

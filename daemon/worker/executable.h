@@ -84,6 +84,7 @@ class Executable : public std::enable_shared_from_this<Executable> {
   uint64_t next_ticket_ = 0;
   uint64_t first_lost_ticket_ = UINT64_MAX;
   bool running_ = false;
+  bool forfeited_ = false;
   std::vector<std::pair<Handle, uint64_t>> views_;  // By slot.
   std::vector<Shift> shifts_;                       // By timeline.
   std::vector<shm::WireCommand> bound_;

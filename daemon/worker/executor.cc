@@ -206,8 +206,9 @@ void Executor::PrepareToSleep() {
     binding.timeline->gate().Arm(value);
   });
   if (!watched.ok()) FailCommand(watched);
-  if (launching_ || strand_.busy() || (!on_timeline && ring_.HasNext()))
-    context_.scheduler.Stall(*this);
+  const bool stalled =
+      launching_ ? !replay_->only_waits() : strand_.busy() || (!on_timeline && ring_.HasNext());
+  if (stalled) context_.scheduler.Stall(*this);
   owner_->OnIdle();
 }
 

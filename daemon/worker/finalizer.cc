@@ -85,7 +85,11 @@ Result<std::optional<Site>> Finalizer::FindSite(uint32_t node) {
   if (!lowered->work || rebuilds || !(*device)->Admits(*lowered->work)) {
     return Site{Site::Mode::kInOrder, lowered->device};
   }
-  return Site{Site::Mode::kNative, lowered->device, limits.steps};
+  const float by_traffic = static_cast<float>(lowered->Traffic()) /
+                           static_cast<float>(NativeSegment::MostTraffic(**device));
+  if (by_traffic > 1) return Site{Site::Mode::kInOrder, lowered->device};
+  return Site{Site::Mode::kNative, lowered->device,
+              std::max(by_traffic, 1 / static_cast<float>(limits.steps))};
 }
 
 void Finalizer::Partition() {

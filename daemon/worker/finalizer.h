@@ -24,7 +24,9 @@ class Finalizer final : public Runnable {
   void Cancel(const Status& reason) { Finish(reason); }
 
   uint64_t TakeTurn() override;
-  void PrepareToSleep() override { context_.scheduler.Stall(*this); }
+  void PrepareToSleep() override {
+    if (done_) context_.scheduler.Stall(*this);
+  }
 
  private:
   using PartsPtr = std::unique_ptr<Executable::Parts>;

@@ -17,7 +17,9 @@ class ArgumentReader {
 
   Result<bool> Read(shm::WireSpan followers) {
     backend::Arguments& arguments = command_.launch.arguments;
-    TRY(CheckArgumentCount(signature_, Count(followers)));
+    const size_t count = Count(followers);
+    TRY(CheckArgumentCount(signature_, count));
+    arguments.Reserve(count);
     std::vector<std::byte> scalar;
     uint64_t total = 0;
     bool ready = true;

@@ -33,6 +33,16 @@ std::optional<Lowered> FromTransfer(const shm::WireCommand& wire, const Command&
 
 }  // namespace
 
+uint64_t Lowered::Traffic() const {
+  if (const auto* fill = std::get_if<backend::Filling>(&*work)) return fill->size;
+  const auto* copy = std::get_if<backend::Transfer>(&*work);
+  if (copy == nullptr) return 0;
+  // A slot's copy may be of any size until it is bound.
+  const Shape& shape = copy->shape;
+  return std::max(shape.bytes(),
+                  std::min(shape.count, UINT64_MAX / Plan::kLeastRowCost) * Plan::kLeastRowCost);
+}
+
 Result<std::optional<Lowered>> Lowered::From(shm::WireSpan wire, DeviceIndex wanted,
                                              const Devices& devices, Bindings& bindings,
                                              bool slots_open) {

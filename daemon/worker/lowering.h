@@ -23,6 +23,9 @@ struct Lowered {
   // Absent for a copy that must be staged, or cut into pieces because it overlaps itself.
   std::optional<backend::Work> work;
 
+  // About how many bytes' worth of the device's time a copy or fill takes.
+  uint64_t Traffic() const;
+
   // What it adds to the counters.
   struct Tally {
     DeviceIndex device{};

@@ -22,6 +22,8 @@ NativeSegment::NativeSegment(const graph::Description& description, std::span<co
       index_(index),
       device_(device),
       steps_(nodes.size()) {
+  for (const uint32_t node : nodes)
+    kernels_ += description.command(node).front().op == Op::kKernel ? 1 : 0;
   ListUses();
   StartOver();
 }
@@ -39,7 +41,6 @@ void NativeSegment::ListUses() {
       use.steps.push_back(step);
     };
     shm::ForEachHandle(description_.command(nodes_[step]), note);
-    has_kernels_ |= description_.command(nodes_[step]).front().op == Op::kKernel;
   }
   absl::erase_if(uses_, [](const auto& use) { return use.second.steps.empty(); });
 }
@@ -71,6 +72,8 @@ NativeSegment::State NativeSegment::Prepare(Context& context, Executable& execut
     checked_for_ = executable.launches_begun();
   }
   if (!stale_.empty()) return RenewSteps(context, executable, bindings);
+  // Updates may have made it longer.
+  if (traffic_ > 2 * MostTraffic(device_)) return State::kUnfit;
   if (graph_) return State::kReady;
   Build(context, executable);
   return State::kWaiting;
@@ -110,8 +113,9 @@ NativeSegment::State NativeSegment::RenewSteps(Context& context, Executable& exe
     if (device != index_ || !work || !device_.Admits(*work)) return State::kUnfit;
 
     stale_.pop_back();
-    const Step old =
-        std::exchange(steps_[index], {false, static_cast<uint8_t>(work->index()), tally});
+    const Step old = std::exchange(
+        steps_[index], {false, static_cast<uint8_t>(work->index()), tally, (*result)->Traffic()});
+    traffic_ += steps_[index].traffic - old.traffic;
     if (old.tally.bytes > 0) totals_[{old.tally.device, old.tally.path}] -= old.tally.bytes;
     if (tally.bytes > 0) totals_[{tally.device, tally.path}] += tally.bytes;
     if (!graph_) {
@@ -150,9 +154,9 @@ void NativeSegment::Build(Context& context, Executable& executable) {
 }
 
 Status NativeSegment::Issue(Context& context, Pipeline& pipeline, backend::Stream& stream) {
-  static const std::string kTitle = "a graph's kernels";
-  if (has_kernels_) {
-    pipeline.IssueKernels(kTitle);
+  static const std::string kTitle = "a graph's first kernel";
+  if (kernels_ > 0) {
+    pipeline.IssueKernels(kTitle, kernels_);
   } else {
     pipeline.Issue("graph", 1);
   }

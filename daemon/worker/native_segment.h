@@ -1,6 +1,6 @@
 // A segment of an executable as a graph of the device's own. Before each launch it brings that
-// graph up to date, at a cost that grows with its buffers and with what has changed, not with its
-// nodes.
+// graph up to date, at a cost that grows with its buffers and with what has changed. Only an update
+// to another buffer has it look at all of its nodes.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -29,6 +29,10 @@ class NativeSegment {
   NativeSegment(const graph::Description& description, std::span<const uint32_t> nodes,
                 graph::Lists before, DeviceIndex index, backend::Device& device);
 
+  // Nothing stops a device's graph or lets other queues in, so it copies no more than a queue may
+  // have in flight.
+  static uint64_t MostTraffic(const backend::Device& device) { return 2 * device.piece_bytes(); }
+
   // Whether it cannot be prepared before a launch has bound its slots.
   bool names_slots() const;
 
@@ -53,6 +57,7 @@ class NativeSegment {
     bool stale = false;
     uint8_t kind = 0;  // The index of its backend::Work.
     Lowered::Tally tally{};
+    uint64_t traffic = 0;
   };
 
   void ListUses();
@@ -67,7 +72,7 @@ class NativeSegment {
   graph::Lists before_;
   DeviceIndex index_;
   backend::Device& device_;
-  bool has_kernels_ = false;
+  uint32_t kernels_ = 0;
 
   std::vector<Step> steps_;
   std::vector<uint32_t> stale_;
@@ -76,6 +81,7 @@ class NativeSegment {
   std::vector<const BindingPtr*> bindings_;  // Of the uses, borrowed within one turn.
   std::optional<uint64_t> checked_for_;      // A number of launches begun.
   std::map<std::pair<DeviceIndex, Path>, uint64_t> totals_;
+  uint64_t traffic_ = 0;
 
   // Steps are renewed in the graph if there is one, and otherwise in the draft of it.
   std::unique_ptr<backend::Graph> graph_;

@@ -38,10 +38,14 @@ Result<Lane*> Pipeline::Switch(DeviceIndex device) {
   return lane_ = lane;
 }
 
-void Pipeline::IssueKernels(const std::string& what) {
+void Pipeline::IssueKernels(const std::string& what, uint32_t count) {
   issued_ += lane_->piece_bytes / kKernelsPerPiece;
   if (context_.tracing()) Trace(what, 0);
-  if (std::exchange(open_.kernels, &what) == nullptr) context_.counters.kernels_begun.Add(1);
+  if (open_.kernels == 0) {
+    open_.title = &what;
+    context_.counters.kernels_begun.Add(1);
+  }
+  open_.kernels += count;
 }
 
 void Pipeline::Trace(std::string_view what, uint64_t bytes) {
@@ -83,7 +87,7 @@ uint64_t Pipeline::Flush() {
     } else {
       batches_.push_back(std::move(open_));
     }
-    open_.kernels = nullptr;
+    open_.kernels = 0;
     open_.timeline = nullptr;
     open_.held.clear();
     ++cost;
@@ -105,22 +109,26 @@ void Pipeline::Retire(Batch& batch) {
   completed_ = batch.last;
   retired_ = batch.issued;
   if (!latches_.empty()) latches_.erase(latches_.begin(), latches_.upper_bound(retired_));
-  if (batch.kernels == nullptr) return;
+  if (batch.kernels == 0) return;
   context_.counters.kernels_ended.Add(1);
-  timed_.reset();
+  due_.reset();
   limit_timer_ = {};
 }
 
 // Nothing but the end of its process stops a kernel.
 void Pipeline::EnforceKernelLimit() {
-  if (batches_.empty() || batches_.front().kernels == nullptr) return;
+  if (batches_.empty() || batches_.front().kernels == 0) return;
   const Deadline now = Clock::now();
-  const auto [time, after_end] = *driver_.kernel_limit;
-  if (!timed_ || timed_->second != after_end) timed_ = {now, after_end};
-  if (now - timed_->first < time) return;
-  GiveUp(Fail(Code::kAborted, *batches_.front().kernels, " did not end within ",
-              after_end ? "" : "its limit of ", FormatDuration(time),
-              after_end ? " once its client had ended" : ""));
+  const Batch& oldest = batches_.front();
+  const bool after_end = driver_.kernel_limit->after_end;
+  const Duration time = after_end ? std::min<Duration>(limits::kKernelGrace * oldest.kernels,
+                                                       limits::kKernelGraceInAll)
+                                  : driver_.kernel_limit->time;
+  if (!due_ || due_->second != after_end) due_ = {DeadlineAfter(time), after_end};
+  if (now < due_->first) return;
+  GiveUp(Fail(Code::kAborted, *oldest.title, oldest.kernels > 1 ? " and those after it" : "",
+              " did not end within ", after_end ? "" : "its limit of ", FormatDuration(time),
+              after_end ? " once the client had ended" : ""));
 }
 
 bool Pipeline::Uses(const Import& buffer) const {
@@ -133,8 +141,8 @@ bool Pipeline::Uses(const Import& buffer) const {
 }
 
 void Pipeline::WakeOnProgress() {
-  if (timed_) {
-    const Duration left = driver_.kernel_limit->time - (Clock::now() - timed_->first);
+  if (due_) {
+    const Duration left = due_->first - Clock::now();
     limit_timer_ = context_.loop.After(std::max(left, Duration::zero()),
                                        [this] { context_.scheduler.Wake(driver_); });
   }

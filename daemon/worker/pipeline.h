@@ -70,7 +70,7 @@ class Pipeline {
       Trace(what, bytes);
   }
   // The same for kernels. `what` names them for people, and lasts until they have completed.
-  void IssueKernels(const std::string& what);
+  void IssueKernels(const std::string& what, uint32_t count);
 
   // What traces put before the names of the work from now on. It lasts until the next call.
   void set_label(std::string_view label) { label_ = label; }
@@ -122,7 +122,8 @@ class Pipeline {
     uint64_t last = 0;    // The last command that ends with it.
     uint64_t issued = 0;  // issued() at its end.
     uint64_t mark = 0;
-    const std::string* kernels = nullptr;
+    uint32_t kernels = 0;
+    const std::string* title = nullptr;  // Of the first.
     shm::Timeline* timeline = nullptr;
     uint64_t value = 0;
     absl::InlinedVector<BindingPtr, 4> held;
@@ -154,9 +155,8 @@ class Pipeline {
   std::deque<Batch> batches_;
   std::multimap<uint64_t, Latch> latches_;  // By issued().
   bool awaiting_ = false;
-  // Since when the oldest kernels have been under the limit, and whether it is the one after an
-  // end.
-  std::optional<std::pair<Deadline, bool>> timed_;
+  // When the oldest kernels run out of time, and whether by the limit after an end.
+  std::optional<std::pair<Deadline, bool>> due_;
   Undo limit_timer_;
 };
 

@@ -6,9 +6,6 @@
 namespace acceld::worker {
 namespace {
 
-// However short a row is, it costs about a cache line.
-constexpr uint64_t kLeastRowCost = 64;
-
 uint64_t Distance(uint64_t a, uint64_t b) { return a < b ? b - a : a - b; }
 
 }  // namespace

@@ -18,6 +18,8 @@ class Plan {
  public:
   // Moving by less than this goes through scratch memory rather than in pieces so small.
   static constexpr uint64_t kShortestDirectMove = 1 << 20;
+  // However short a row is, it costs about a cache line.
+  static constexpr uint64_t kLeastRowCost = 64;
 
   // `whole` has passed CheckCopy.
   Plan(const Piece& whole, bool same_buffer) : whole_(whole) {

@@ -166,21 +166,28 @@ uint64_t Replay::Drive(DeviceIndex device, Branch& branch, Bindings& bindings) {
       FailSegment(*branch.segment,
                   Fault::Of(executable_->description().Name(node), spent.status()));
       branch.strand.Abandon();
-      branch.unissued = {};
+      branch.lost.insert(node);
+      if (!branch.unissued.empty()) branch.unissued = branch.unissued.subspan(1);
     }
-    if (!spent.ok() || *spent == 0) break;
-    cost += *spent;
+    if (spent.ok() && *spent == 0) break;
+    cost += spent.ok() ? *spent : kCommandCost;
   }
   cost += branch.strand.Advance();
   if (!branch.unissued.empty() || !branch.strand.drained()) return cost;
   --running_;
+  branch.lost.clear();
   Complete(*std::exchange(branch.segment, std::nullopt));
   return cost + kCommandCost;
 }
 
 Result<uint64_t> Replay::IssueNative(DeviceIndex device, Branch& branch, Bindings& bindings) {
   Pipeline& pipeline = branch.strand.pipeline();
-  const Lane* lane = TRY(pipeline.Enter(device));
+  const Result<Lane*> entered = pipeline.Enter(device);
+  if (!entered.ok()) {
+    branch.unissued = {};
+    return entered.status();
+  }
+  const Lane* lane = *entered;
   if (lane == nullptr) return uint64_t{0};
   switch (branch.native->Prepare(context_, *executable_, bindings)) {
     case NativeSegment::State::kWaiting:
@@ -200,10 +207,14 @@ Result<uint64_t> Replay::IssueNative(DeviceIndex device, Branch& branch, Binding
 Result<uint64_t> Replay::IssueNode(Branch& branch, Bindings& bindings) {
   Strand& strand = branch.strand;
   uint64_t cost = kCommandCost;
+  const uint32_t node = branch.unissued.front();
+  const std::span<const uint32_t> before = executable_->description().dag().before[node];
+  const auto is_lost = [&](uint32_t earlier) { return branch.lost.contains(earlier); };
   if (strand.busy()) {
     cost = TRY(strand.Continue());
-  } else if (const shm::WireSpan wire = executable_->Bound(branch.unissued.front());
-             wire[0].op == Op::kKernel) {
+  } else if (!branch.lost.empty() && std::any_of(before.begin(), before.end(), is_lost)) {
+    branch.lost.insert(node);
+  } else if (const shm::WireSpan wire = executable_->Bound(node); wire[0].op == Op::kKernel) {
     cost = TRY(strand.Launch(wire, bindings));
   } else if (wire[0].op != Op::kEmpty) {
     cost = TRY(

@@ -62,6 +62,7 @@ class Replay {
     std::optional<uint32_t> segment;
     NativeSegment* native = nullptr;
     std::span<const uint32_t> unissued;
+    absl::flat_hash_set<uint32_t> lost;  // Nodes of the segment that have failed or been skipped.
   };
   // Of one device.
   struct Group {

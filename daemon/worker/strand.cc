@@ -42,7 +42,7 @@ Result<uint64_t> Strand::Launch(shm::WireSpan kernel, Bindings& bindings) {
   // Under a limit each kernel is a batch of its own, whose time can be told.
   const bool timed = driver_.kernel_limit.has_value();
   uint64_t cost = kKernelCost + (timed ? pipeline.Advance() : 0);
-  pipeline.IssueKernels(*command->title);
+  pipeline.IssueKernels(*command->title, 1);
   for (const BindingPtr* binding : command->used) pipeline.Hold(*binding);
   TRY(lane->stream->Run(std::move(command->launch)));
   if (timed) cost += pipeline.Advance();

@@ -6,8 +6,9 @@
 
 namespace acceld {
 
-// Raised whenever the socket protocol or a shared-memory layout changes.
-inline constexpr uint32_t kProtocolVersion = 2;
+// Raised when the socket protocol or a shared-memory layout changes so that an older peer would
+// misread it. New requests, fields and opcodes do not.
+inline constexpr uint32_t kProtocolVersion = 1;
 
 // One client's name for a buffer, timeline, queue, module or executable: from 1 to kLastHandle.
 enum class Handle : uint32_t {};

@@ -46,8 +46,10 @@ inline constexpr uint32_t kHostSharedBytes = 256 * kKiB;    // Of one block of a
 inline constexpr uint64_t kHostBlocks = uint64_t{1} << 48;  // Of one grid.
 // Threads of one worker, beyond one for each CPU, for host kernels that others keep waiting.
 inline constexpr uint32_t kHostSpareThreads = 64;
-// How long a kernel may still run once its client has ended.
+// How long a kernel may still run once its client has ended. Those that a device was given together
+// have the sum of theirs, up to the second limit.
 inline constexpr std::chrono::seconds kKernelGrace{5};
+inline constexpr std::chrono::seconds kKernelGraceInAll{60};
 
 // With subgraphs flattened.
 inline constexpr uint32_t kGraphNodes = 1 << 18;
@@ -76,6 +78,7 @@ inline constexpr uint32_t kBlockingThreads = 64;
 inline constexpr std::chrono::seconds kConnectTimeout{10};
 inline constexpr std::chrono::seconds kDriverTimeout{30};
 inline constexpr std::chrono::seconds kDriverTimePerGiB{2};
+inline constexpr std::chrono::seconds kBuildTimePerMiB{10};  // Of a module or a description.
 inline constexpr std::chrono::seconds kWorkerIdleTime{30};
 inline constexpr std::chrono::seconds kHealthEvidenceAge{10};
 

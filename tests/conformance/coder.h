@@ -60,6 +60,8 @@ class Flags {
 
   View operator[](size_t index) const { return buffer_.view(64 * index, sizeof(uint32_t)); }
 
+  std::string Token() const { return buffer_.export_token({.writable = true}); }
+
   void Set(size_t index) const { Word(index).store(1); }
   bool IsSet(size_t index) const { return Word(index).load() != 0; }
   bool Await(size_t index) const {

@@ -3,6 +3,7 @@
 
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "proto/shm/graph.h"
 #include "tests/conformance/coder.h"
@@ -98,6 +99,23 @@ TEST_F(Launches, NodeThatWouldWriteAPublishedBufferIsNamed) {
   EXPECT_EQ(buffer.read(), Filled(64, 5));
 }
 
+TEST_F(Launches, NodesBesideAFailedOneInItsSegmentStillRun) {
+  const Buffer published = Allocate(1);
+  const Buffer marks = Allocate(2);
+  const Client other = daemon.Connect();
+  const Buffer opened = other.open(marks.export_token({.writable = true}));
+  const Graph graph = other.graph();
+  const Node failing = graph.fill(kHost, other.open(published.export_token({.writable = true})), 1);
+  graph.fill(kHost, opened.view(0, 1), 9, {graph.empty(kHost, {failing})});
+  graph.fill(kHost, opened.view(1, 1), 9);
+  const Executable executable = graph.finalize();
+  published.publish("final");
+  const Queue queue = other.queue(kHost);
+  queue.launch(executable);
+  EXPECT_ERROR(queue.synchronize(kPatience), "PERMISSION_DENIED", "node 0 failed");
+  EXPECT_EQ(marks.read(), (Bytes{std::byte{0}, std::byte{9}}));
+}
+
 TEST_F(Launches, OrderlyEndRunsWhatCanRunAndCancelsTheWaits) {
   const Buffer buffer = Allocate(2);
   const std::array done = {client.timeline(), client.timeline()};
@@ -127,7 +145,8 @@ TEST_F(Launches, DeathInMidLaunchGivesEverythingBack) {
     const Timeline never = own.timeline();
     graph.wait(kHost, never, 1);
     Nodes last = {graph.signal(kHost, own.open<Timeline>(token), 1)};
-    for (int i = 0; i < 200; ++i)
+    // Minutes of work, of which only a few pieces may stand in the way.
+    for (int i = 0; i < 100'000; ++i)
       last = {graph.copy(kHost, buffers[i % 2], buffers[1 - i % 2], last)};
     own.queue(kHost).launch(graph.finalize());
     parent.Hear();
@@ -162,6 +181,28 @@ TEST_F(Launches, ClosingEndsAnEndlessKernel) {
   coder.client.close();
   EXPECT_TRUE(Eventually([&] { return daemon.workers().empty(); }));
   EXPECT_THAT(daemon.log(), ::testing::HasSubstr("kernel \"meet\" did not end within 5"));
+}
+
+TEST_F(Launches, GraceAtTheEndIsForEachKernelOfAGraph) {
+  const Coder coder = MakeCoder();
+  const Flags flags(client);
+  const Buffer words = coder.client.open(flags.Token());
+  const Graph graph = coder.client.graph();
+  Nodes last;
+  for (uint64_t i = 0; i < 4; i += 2) {
+    last = {graph.kernel(kHost, coder["meet"], {},
+                         {words.view(64 * i, 4), words.view(64 * i + 64, 4)}, last)};
+  }
+  graph.fill(kHost, words.view(64 * 4, 4), 1, last);
+  coder.queue.launch(graph.finalize());
+  ASSERT_TRUE(flags.Await(0));
+  const std::jthread closer([&] { coder.client.close(); });
+  // Time passing is the very condition here.
+  for (const size_t flag : {1, 3}) {
+    std::this_thread::sleep_for(limits::kKernelGrace * 0.55);
+    flags.Set(flag);
+  }
+  EXPECT_TRUE(flags.Await(4));
 }
 
 TEST_F(Launches, KernelThatTurnsLongHoldsUpNoOtherQueue) {

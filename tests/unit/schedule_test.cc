@@ -38,7 +38,7 @@ TEST(Schedule, KeepsADevicesWorkTogether) {
   EXPECT_EQ(Schedule(diamond, std::vector{kWait, kFirst, kFirst, kFirst, kFirst, kWait}).size(), 3);
   EXPECT_EQ(Schedule(diamond, std::vector{kFirst, kFirst, kSecond, kSecond, kFirst, kFirst}).size(),
             3);
-  EXPECT_EQ(Schedule(diamond, std::vector(6, Site{Mode::kNative, {}, 4})).size(), 2);
+  EXPECT_EQ(Schedule(diamond, std::vector(6, Site{Mode::kNative, {}, 0.25})).size(), 2);
   // An edge from before a wait does not split what comes after it.
   const Dag skips(5, {{0, 2}, {1, 2}, {2, 3}, {0, 3}, {3, 4}, {1, 4}});
   EXPECT_EQ(Schedule(skips, std::vector{kFirst, kWait, kFirst, kFirst, kFirst}).size(), 3);
