@@ -10,6 +10,12 @@ constexpr uint64_t kKernelsPerPiece = 128;
 
 int64_t NowNs() { return Duration(Clock::now().time_since_epoch()).count(); }
 
+// The whole UTF-8 characters among the first bytes.
+std::string_view Head(std::string_view text, size_t bytes) {
+  while (bytes > 0 && bytes < text.size() && (text[bytes] & 0xc0) == 0x80) --bytes;
+  return text.substr(0, bytes);
+}
+
 // A stream that cannot say how far it has come may still be using memory that others will get.
 template <typename T>
 T Survive(Result<T> result) {
@@ -52,7 +58,11 @@ void Pipeline::Trace(std::string_view what, uint64_t bytes) {
   open_.activity = std::make_unique<Activity>(
       Activity{NowNs(), 0, bytes, serial_, lane_->device, driver_.pid, driver_.handle});
   auto& name = open_.activity->name;
-  (label_.empty() ? std::string(what) : Cat(label_, ": ", what)).copy(name.data(), name.size());
+  // Each of the two has half of the room, and what the other leaves.
+  const size_t room = name.size() - 2;
+  const std::string_view label = Head(label_, room - std::min(what.size(), room / 2));
+  what = Head(what, room - label.size());
+  (label.empty() ? std::string(what) : Cat(label, ": ", what)).copy(name.data(), name.size());
 }
 
 void Pipeline::HoldLatch(Latch latch) {
