@@ -107,12 +107,13 @@ void Connections::Serve(const std::shared_ptr<Connection>& connection, posix::Fr
     Result<Charge> charge = parsed && request.has_register_memory()
                                 ? connection->client->tenant().TakeDescriptors(1)
                                 : Fail(Code::kInvalidArgument, "this request takes no descriptor");
+    const Status admitted = charge.status();
     file = ShareSlowToClose(
         offload_, std::move(frame.fds.front()),
         charge.ok() ? std::make_shared<const Undo>(*std::move(charge)) : connection->charge);
     // More of them could pile up behind one that is slow to close.
-    if (!charge.ok()) {
-      respond.Refuse(charge.status());
+    if (!admitted.ok()) {
+      respond.Refuse(admitted);
       return End(connection->client->id());
     }
   }

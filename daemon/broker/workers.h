@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 
 #include "daemon/broker/courier.h"
 #include "daemon/broker/device_table.h"
@@ -22,7 +23,10 @@ struct WorkerKey {
   ClientId sole_client{};
 
   bool runs_kernels() const { return !group.empty() || sole_client != ClientId{}; }
-  auto operator<=>(const WorkerKey&) const = default;
+  bool operator<(const WorkerKey& other) const {
+    return std::tie(tenant, group, sole_client) <
+           std::tie(other.tenant, other.group, other.sole_client);
+  }
 };
 
 class Workers {

@@ -34,7 +34,7 @@ class Description {
   }
   DeviceIndex device(uint32_t node) const { return nodes_[node].device; }
   std::string_view label(uint32_t node) const {
-    return std::string_view(text_).substr(nodes_[node].label, nodes_[node].label_bytes);
+    return std::string_view{text_}.substr(nodes_[node].label, nodes_[node].label_bytes);
   }
   std::string Name(uint32_t node) const { return shm::NodeName(node, label(node)); }
 

@@ -8,7 +8,7 @@ constexpr uint64_t kChunkCost = 256 * kKiB;
 // This many launches count as much as a piece does.
 constexpr uint64_t kKernelsPerPiece = 128;
 
-int64_t NowNs() { return Duration(Clock::now().time_since_epoch()).count(); }
+int64_t NowNs() { return Duration{Clock::now().time_since_epoch()}.count(); }
 
 // The whole UTF-8 characters among the first bytes.
 std::string_view Head(std::string_view text, size_t bytes) {

@@ -3,6 +3,8 @@ acceld_test(hip_test SOURCES hip_test.cc
 add_dependencies(hip_test acceld test_kernels)
 # So that it can find one release while it has another loaded.
 set_property(TARGET hip_test PROPERTY BUILD_RPATH ${PROJECT_BINARY_DIR}/tests/fakes/hip/rocm7)
+# As DT_RPATH, which also holds when a sanitizer makes the call of dlopen.
+target_link_options(hip_test PRIVATE LINKER:--disable-new-dtags)
 
 # headers.cc only has to compile, once with the headers of each release.
 foreach(major 6 7)

@@ -59,8 +59,8 @@ class Vendors : public ::testing::Test {
     const RawClient::Answer greeting = raw.Hello();
     v1::Request request;
     request.mutable_list_devices();
-    return raw.Call(request).reply.devices().devices(std::find(devices.begin(), devices.end(), id) -
-                                                     devices.begin());
+    const auto index = std::find(devices.begin(), devices.end(), id) - devices.begin();
+    return raw.Call(request).reply.devices().devices(static_cast<int>(index));
   }
 
   static constexpr uint64_t kCopyBytes = 100'000;

@@ -23,6 +23,8 @@ T As(const std::vector<std::byte>& bytes) {
   return value;
 }
 
+}  // namespace
+
 // What a launch touches from one of its views on.
 struct Touch {
   size_t argument;
@@ -35,6 +37,8 @@ struct Footprint {
   std::vector<Touch> touches{};
   bool strays = false;  // It also touches memory that it has not been given.
 };
+
+namespace {
 
 constexpr uint64_t kWord = sizeof(uint32_t);
 

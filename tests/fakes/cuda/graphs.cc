@@ -30,6 +30,8 @@ class Side {
   std::weak_ptr<const void> mapping_;
 };
 
+}  // namespace
+
 struct CopyNode {
   Side dst;
   Side src;
@@ -48,8 +50,6 @@ struct Step {
   Action action;
   std::vector<uint32_t> after{};
 };
-
-}  // namespace
 
 // As in the driver, one graph is not safe from several threads at once.
 struct Graph {
