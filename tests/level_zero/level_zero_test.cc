@@ -23,8 +23,9 @@ std::function<void(unsigned long)> on_set_ptracer;  // The kernel has no call th
 }
 
 extern "C" int __real_prctl(int option, ...);
-extern "C" int __wrap_prctl(int option, unsigned long a, unsigned long b, unsigned long c,
-                            unsigned long d) {
+extern "C" [[gnu::visibility("default")]] int __wrap_prctl(int option, unsigned long a,
+                                                           unsigned long b, unsigned long c,
+                                                           unsigned long d) {
   if (option == PR_SET_PTRACER && on_set_ptracer) on_set_ptracer(a);
   return __real_prctl(option, a, b, c, d);
 }

@@ -5,7 +5,6 @@
 #include "tests/fakes/cuda/work.h"
 
 namespace acceld::fake::cuda {
-namespace {
 
 // The driver settles how to reach a copy's or a fill's memory when it is told the address, so the
 // node is of no use once that mapping has gone, whatever takes its place.
@@ -29,8 +28,6 @@ class Side {
   int device_;
   std::weak_ptr<const void> mapping_;
 };
-
-}  // namespace
 
 struct CopyNode {
   Side dst;
