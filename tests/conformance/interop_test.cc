@@ -290,14 +290,23 @@ TEST_P(NativeConformance, FailedTimelineReleasesTheStreamAndFailsOnlyItsLaterSig
   });
 }
 
-TEST_P(NativeConformance, DisconnectOrTheDaemonsDeathReleasesTheStream) {
+TEST_P(NativeConformance, WaitDoesNotKeepTheRightToSignalAClosedTimeline) {
   Run([&](Inside& in) {
     in.stream.wait(in.client.timeline(), 1);
+    EXPECT_ERROR(in.stream.synchronize(kPatience), "ABORTED", "no client, name or fresh token");
+  });
+}
+
+TEST_P(NativeConformance, DisconnectOrTheDaemonsDeathReleasesTheStream) {
+  Run([&](Inside& in) {
+    const Timeline never = in.client.timeline();
+    in.stream.wait(never, 1);
     in.client.close();
     EXPECT_ERROR(in.stream.synchronize(kPatience), "FAILED_PRECONDITION", "stream has failed");
   });
   Process child = Start([&](Inside& in) {
-    in.stream.wait(in.client.timeline(), 1);
+    const Timeline never = in.client.timeline();
+    in.stream.wait(never, 1);
     in.parent.Say("held");
     EXPECT_ERROR(in.stream.synchronize(), "UNAVAILABLE", "the stream has failed");
   });
@@ -384,7 +393,8 @@ TEST_P(NativeConformance, ExitLetsAHeldStreamGo) {
     std::atexit([] { _exit(line->Hear() == "filled" ? 0 : 1); });
     Enter(parent, [&](Inside& in) {
       const Mapping mapping = in.Map(in.client.open(token));
-      in.stream.wait(in.client.timeline(), 1);
+      const Timeline never = in.client.timeline();
+      in.stream.wait(never, 1);
       in.app.Fill(mapping.data(), 7, 1);
       in.stream.signal(in.client.timeline(), 1);
       std::exit(2);

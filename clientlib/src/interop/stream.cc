@@ -62,7 +62,7 @@ Status Stream::Wait(const std::shared_ptr<Timeline>& timeline, uint64_t value) {
   // Before the mark, whose call may block until the stream goes on.
   {
     const Locked locked(*this);
-    waits_.push_back({step, timeline, value});
+    waits_.push_back({step, timeline->ForWaiting(), value});
     EndWaits();
   }
   courier_.Notify(shared_from_this());
@@ -159,7 +159,7 @@ Status Stream::Mark(uint64_t step) {
 }
 
 // The loss of the device or of the connection fails the stream. Any other refusal leaves it as is.
-Status Stream::Refuse(Status failure) {
+Status Stream::Refuse(const Status& failure) {
   if (failure.ok()) return {};
   const Locked locked(*this);
   if (failure.code() == Code::kAborted) {

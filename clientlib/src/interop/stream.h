@@ -56,7 +56,7 @@ class Stream final : public Errand {
 
   // Need append_mutex_.
   Status Mark(uint64_t step);
-  Status Refuse(Status failure);
+  Status Refuse(const Status& failure);
 
   // Need a Locked.
   void FailFrom(uint64_t step, const Status& cause, shm::Failure passed_on);
