@@ -87,14 +87,19 @@ void Backlog::Append() {
       Open(node, 0);
       continue;
     }
+    Node* last = &node;
     if (kernel) {
-      if (!RunQuickKernel(node, *tenure)) return budget;
-      if (lap_.full()) spent += EndLap();
+      // Along a chain of them there is nothing to count, and the frontier can wait.
+      for (;; last = last->link) {
+        if (!RunQuickKernel(*last, *tenure)) return budget;
+        if (lap_.full() && ((spent += EndLap()) >= budget || !lap_.trusted())) break;
+        if (last->link == nullptr || !last->link->quick() || last->link->grid() == nullptr) break;
+      }
     } else if (node.units() > 0) {
       node.job().Run(0);
       spent += node.cost() + kHandlingTime;
     }
-    frontier_.Add(node.successors);
+    frontier_.Add(last->successors);
   }
   spent += EndLap();
   StandDown(role);

@@ -21,6 +21,10 @@ HostGraph::HostGraph(std::span<const Step> steps) : nodes_(steps.size()) {
     node.Assign(steps[i].work);
     has_kernels_ |= node.grid() != nullptr;
     node.successors = std::span(edges_).subspan(bounds[i], bounds[i + 1] - bounds[i]);
+    if (node.successors.size() == 1 &&
+        steps[node.successors[0] - nodes_.data()].after.size() == 1) {
+      node.link = node.successors[0];
+    }
     if (steps[i].after.empty()) {
       roots_.push_back(&node);
     } else {

@@ -64,6 +64,7 @@ class Node {
   Duration RunPart(uint64_t part) const;
 
   std::span<Node* const> successors;
+  Node* link = nullptr;       // Its only successor, if it is that one's only predecessor.
   uint32_t predecessors = 1;  // The start counts as one, for a node with no other.
   uint32_t awaited = 1;       // Of those, in this replay.
 
