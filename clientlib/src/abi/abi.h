@@ -7,6 +7,7 @@
 
 #include "clientlib/src/buffer.h"
 #include "clientlib/src/graph/recorder.h"
+#include "clientlib/src/hand_off.h"
 #include "clientlib/src/pool.h"
 #include "clientlib/src/timeline.h"
 
@@ -71,7 +72,9 @@ acceld_code Guarded(const Body& body, Pointees*... pointers) noexcept {
   try {
     if ((!pointers || ...)) [[unlikely]]
       return Report(NullArgument());
+    to_courier.Give();
     const Status status = body();
+    from_courier.Take();
     return status.ok() ? ACCELD_OK : Report(status);
   } catch (...) {
     return ReportException();

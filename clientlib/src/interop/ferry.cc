@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "clientlib/src/hand_off.h"
+
 namespace acceld::client {
 namespace {
 
@@ -30,7 +32,7 @@ Status Ferry::Submit(Direction direction, const acceld_view& view, std::byte* da
   const std::lock_guard submitting(submit_mutex_);
   if (job.size <= kShortBytes && TRY(TryShortCut(job))) return {};
 
-  courier_ = courier_ != nullptr ? courier_ : TRY(Courier::Get());
+  if (courier_ == nullptr) courier_ = TRY(Courier::Get());
   if (!done_)
     done_ = TRY(Timeline::Open(*client_, TRY(TRY(connection().Ask())->CreateTimeline(0))));
   if (!job.buffer->mapped()) TRY(PrepareStaging(job));
@@ -116,8 +118,11 @@ Status Ferry::MovePiece(Job& job) {
   TRY(CheckStands());
   const uint64_t index = job.moved++;
   const uint64_t at = index * job.piece;
-  return job.staging ? job.Move(*job.staging, job.SlotOf(index), at, job.BytesOf(index))
-                     : job.Move(*job.buffer, job.offset + at, at, job.BytesOf(index));
+  to_courier.Take();
+  Status moved = job.staging ? job.Move(*job.staging, job.SlotOf(index), at, job.BytesOf(index))
+                             : job.Move(*job.buffer, job.offset + at, at, job.BytesOf(index));
+  from_courier.Give();
+  return moved;
 }
 
 Status Ferry::SendPiece(Job& job) {
@@ -178,6 +183,7 @@ void Ferry::Finish(const Job& job) {
   finished.splice(finished.end(), jobs_, jobs_.begin());
   lock.unlock();
   finished.clear();
+  from_courier.Give();
   done_->shared().Signal(++jobs_finished_);
 }
 
