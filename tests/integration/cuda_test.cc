@@ -530,9 +530,11 @@ TEST_F(CudaKernelTest, LaunchesBehindALongKernelLeaveTheWorkerFreeForOtherQueues
   for (int i = 0; i < 2000; ++i) queue.launch(nothing, {});
   ASSERT_TRUE(Eventually([&] { return cuda.count("cuLaunchKernel") > 1; }));
   const Queue other = client.queue("cuda:0");
-  other.fill(words.view(4, 4), 1);
+  other.fill(client.allocate("cuda:0", 8), 1);
+  other.launch(module.kernel("meet"), {}, words.view(4, 4), words.view(0, 4));
   queue.synchronize(kPatience);
-  EXPECT_EQ(cuda.count(fake::kKernelsRun), 2001);
+  other.synchronize(kPatience);
+  EXPECT_EQ(cuda.count(fake::kKernelsRun), 2002);
 }
 
 TEST_F(CudaKernelTest, AKernelThatRunsOffItsBufferCostsOneWorkerAndNoBuffer) {

@@ -218,7 +218,9 @@ TEST_F(Launches, KernelThatTurnsLongHoldsUpNoOtherQueue) {
     }
     coder.queue.launch(meet, {}, flags[10 + round], flags[20 + round]);
     ASSERT_TRUE(flags.Await(10 + round));
-    other.fill(flags[20 + round], 1);
+    other.fill(flags[30 + round], 1);
+    other.synchronize(kPatience);
+    flags.Set(20 + round);
     coder.queue.synchronize(kPatience);
   }
 }
