@@ -70,7 +70,8 @@ Result<Program> Program::Find(const std::string& name) {
   const std::string path = std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
   const std::string what = "cannot open " + Quote(path);
   const posix::Fd file = TRY(posix::Fd::From(open(path.c_str(), O_PATH | O_CLOEXEC), what));
-  return Program{name, TRY(OutOfTheWay(file.get()))};
+  posix::Fd kept = TRY(OutOfTheWay(file.get()));
+  return Program{name, std::move(kept)};
 }
 
 Result<Children::Child> Children::Spawn(const Program& program, std::vector<std::string> arguments,

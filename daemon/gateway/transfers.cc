@@ -19,7 +19,8 @@ struct HeldView {
 Result<HeldView> FindView(const Session& session, const v1::View& view) {
   if (view.has_slot()) return Fail(Code::kInvalidArgument, "a slot cannot be read or written");
   const std::shared_ptr<const Object> whole = TRY(session.Find(view.handle()));
-  return HeldView{whole, TRY(PartOf(*whole, view))};
+  auto part = TRY(PartOf(*whole, view));
+  return HeldView{whole, std::move(part)};
 }
 
 // Finds a view, and waits until libacceld would read or write it without waiting for a queue.

@@ -109,7 +109,9 @@ Result<std::unique_ptr<Executable>> Finalize(const Graph& graph, const Placement
   DeviceChooser chooser(*devices);
   TRY(chooser.Follow(placement, plan.nodes));
 
-  Executable::Parts parts{.shifts = TRY(Shifts::Create(plan.timelines))};
+  // Apart, since a return from within braces destroys none of the members made before it.
+  Shifts shifts = TRY(Shifts::Create(plan.timelines));
+  Executable::Parts parts{.shifts = std::move(shifts)};
   Description description;
   parts.nodes.reserve(plan.nodes.size());
   description.commands.reserve(plan.commands);
